@@ -1,0 +1,99 @@
+//! The commands: their flags and defaults, diagnostics and exit statuses. Nothing else prints
+//! to standard error.
+
+mod flags;
+pub mod run;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use crate::error::{Error, Result, printable};
+use crate::io::output;
+use flags::{Request, Syntax};
+
+/// Which set of defaults a command has. Every flag works in both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Family {
+    /// `nvptx-as` and its kin, which read standard input and write standard output.
+    Filter,
+    /// `nvptx-none-as` and its kin, which GCC calls.
+    Gcc,
+}
+
+/// One run of a command.
+struct Command {
+    name: String,
+    /// The exit status of any failure but a bad command line, which is 1.
+    failure_status: u8,
+}
+
+impl Command {
+    fn new(family: Family, tool: &str) -> Self {
+        let infix = if family == Family::Gcc { "none-" } else { "" };
+        Self { name: format!("nvptx-{infix}{tool}"), failure_status: 1 }
+    }
+
+    /// Parses the process's arguments over `defaults` and calls `work`, which gives the exit status.
+    fn main<O>(&self, syntax: &Syntax<O>, defaults: O, work: impl FnOnce(O) -> Result<u8>) -> ExitCode {
+        self.main_with(Ok(arguments()), syntax, defaults, work)
+    }
+
+    fn main_with<O>(
+        &self,
+        arguments: Result<Vec<OsString>>,
+        syntax: &Syntax<O>,
+        mut options: O,
+        work: impl FnOnce(O) -> Result<u8>,
+    ) -> ExitCode {
+        let print = |text: String| output::print(text.as_bytes()).map(|()| 0);
+        let outcome = arguments.and_then(|arguments| match syntax.parse(&mut options, arguments)? {
+            Request::Work => work(options),
+            Request::Help => print(syntax.help(&self.name)),
+            Request::Version => {
+                print(format!("{} (nvptx-filters) {}\n", self.name, env!("CARGO_PKG_VERSION")))
+            }
+        });
+        ExitCode::from(outcome.unwrap_or_else(|error| {
+            self.report("", &error);
+            match error {
+                Error::ClosedPipe => 0,
+                Error::Failed(_) => self.failure_status,
+                Error::Usage(_) => {
+                    to_stderr(format_args!("Usage: {} {}", self.name, syntax.usage));
+                    1
+                }
+            }
+        }))
+    }
+
+    /// One line on standard error that is no failure, such as the output of `-v`.
+    fn say(&self, message: impl Display) {
+        to_stderr(format_args!("{}: {}", self.name, printable(message.to_string().as_bytes())));
+    }
+
+    fn warn(&self, warning: &Error) {
+        self.report("warning: ", warning);
+    }
+
+    fn report(&self, severity: &str, error: &Error) {
+        match error {
+            Error::Failed(all) => {
+                all.iter().for_each(|one| to_stderr(format_args!("{}: {severity}{one}", self.name)))
+            }
+            Error::Usage(_) => self.say(error),
+            Error::ClosedPipe => {}
+        }
+    }
+}
+
+fn arguments() -> Vec<OsString> {
+    std::env::args_os().skip(1).collect()
+}
+
+/// One write, so that the lines of parallel jobs don't mix. If it fails there is nobody to tell.
+fn to_stderr(line: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}

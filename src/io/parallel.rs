@@ -1,0 +1,25 @@
+//! Spreads work over threads only when there is enough of it to pay for them.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// Maps `items` in order. `RAYON_NUM_THREADS` sets the number of threads.
+pub fn map<T: Sync, U: Send>(
+    items: &[T],
+    worth_threads: bool,
+    work: impl Fn(&T) -> U + Sync + Send,
+) -> Vec<U> {
+    match (worth_threads && items.len() > 1).then(pool).flatten() {
+        Some(pool) => pool.install(|| items.par_iter().map(work).collect()),
+        None => items.iter().map(work).collect(),
+    }
+}
+
+/// `None` when the system refuses threads; the work is then done in turn.
+fn pool() -> Option<&'static ThreadPool> {
+    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    // The caller is one of the workers, so it need not sleep while another thread starts.
+    POOL.get_or_init(|| ThreadPoolBuilder::new().use_current_thread().build().ok()).as_ref()
+}

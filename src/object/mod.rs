@@ -1,0 +1,15 @@
+//! Modules and their symbols, and the objects, archives, images and streams that hold them.
+
+mod archive;
+mod foreign;
+mod input;
+mod module;
+mod scan;
+mod split;
+mod symbol;
+
+pub use foreign::reject_foreign;
+pub use input::Input;
+pub use module::Module;
+pub use split::module_start;
+pub use symbol::{Symbol, hash_name};

@@ -1,0 +1,117 @@
+//! The one notion of a module that every tool shares.
+
+use std::fmt::{self, Display};
+
+use bstr::ByteSlice;
+
+use super::foreign::reject_foreign;
+use super::symbol::{Record, Symbol};
+use crate::demangle::describe;
+use crate::error::{Error, Result};
+use crate::ptx::lexer::Lexer;
+use crate::ptx::preamble::Preamble;
+use crate::ptx::statement::statements;
+use crate::ptx::{SyntaxError, line_number};
+
+/// Where a module came from. It shows as `a.o`, `libc.a(printf.o)` or `a.out[3]`.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin<'a> {
+    pub file: &'a str,
+    pub member: Option<&'a [u8]>,
+    /// Counted from 1, when the file or member holds more modules than one.
+    pub ordinal: Option<usize>,
+}
+
+impl Display for Origin<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.file)?;
+        if let Some(member) = self.member {
+            write!(f, "({})", member.as_bstr())?;
+        }
+        self.ordinal.map_or(Ok(()), |ordinal| write!(f, "[{ordinal}]"))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Module<'a> {
+    /// Without a byte-order mark or a NUL. An empty object has none.
+    pub text: &'a [u8],
+    pub origin: Origin<'a>,
+    /// For a member: which of its input's archives it is in.
+    pub archive: Option<usize>,
+    /// Its symbols come from markers, so its statements have not been read.
+    pub marked: bool,
+    pub(super) records: &'a [Record],
+    /// The offset of `text` in the bytes that `records` point into.
+    pub(super) base: usize,
+}
+
+impl<'a> Module<'a> {
+    /// Every declaration and definition, in order.
+    pub fn symbols(&self) -> impl DoubleEndedIterator<Item = Symbol<'a>> + use<'a> {
+        let (text, base) = (self.text, self.base);
+        self.records.iter().map(move |record| {
+            let offset = record.offset - base;
+            Symbol {
+                name: &text[offset..offset + record.length as usize],
+                hash: record.hash,
+                class: record.class,
+                offset,
+            }
+        })
+    }
+
+    /// The origin, and for one module among many a symbol that it defines: `a.out[3] (defines puts)`.
+    pub fn label(&self) -> String {
+        let definitions = self.symbols().filter(|symbol| symbol.class.defined);
+        let best = definitions
+            .min_by_key(|symbol| (!symbol.class.global, symbol.class.weak, !symbol.class.function));
+        match best.filter(|_| self.origin.ordinal.is_some()) {
+            Some(symbol) => format!("{} (defines {})", self.origin, describe(symbol.name)),
+            None => self.origin.to_string(),
+        }
+    }
+
+    /// `origin:line`, the line counted from the module's start.
+    pub fn place(&self, offset: usize) -> String {
+        format!("{}:{}", self.origin, line_number(self.text, offset))
+    }
+
+    /// A fault at an offset of `text`, as `origin:line: cause`.
+    pub fn error(&self, error: &SyntaxError) -> Error {
+        let rest = self.text.get(error.offset..).unwrap_or_default();
+        reject_foreign(self.place(error.offset), rest)
+            .err()
+            .unwrap_or_else(|| error.in_file(self.origin, self.text))
+    }
+
+    pub fn preamble(&self) -> Result<Preamble<'a>> {
+        Preamble::parse(self.text).map_err(|error| self.error(&error))
+    }
+
+    /// Fails when the module was cut short. Markers don't show that, and reading every statement
+    /// would cost more than a link, so a look at what follows the last marker comes first.
+    pub fn check_complete(&self) -> Result<()> {
+        if !self.marked {
+            return Ok(());
+        }
+        let last = self.symbols().next_back();
+        let tail = &self.text[last.map_or(0, |symbol| symbol.offset + symbol.name.len())..];
+        let count = |brace| memchr::memchr_iter(brace, tail).count();
+        if matches!(tail.trim_ascii_end().last(), Some(b'}' | b';')) && count(b'{') == count(b'}') {
+            return Ok(());
+        }
+        statements(self.text)
+            .try_for_each(|statement| statement.map(drop))
+            .map_err(|error| self.error(&error))?;
+        match last {
+            None => self.preamble().map(drop),
+            Some(symbol) if Lexer::new(tail).all(|token| token.is_comment()) && self.preamble().is_ok() => {
+                let message =
+                    format!("the module is cut short after the marker of {}", describe(symbol.name));
+                Err(self.error(&SyntaxError::new(symbol.offset, message)))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+}

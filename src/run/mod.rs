@@ -1,0 +1,4 @@
+//! Running an image.
+
+pub mod cpu;
+pub mod device;

@@ -1,0 +1,98 @@
+# shellcheck shell=bash
+# Sourced by every test. A test runs in a scratch folder of its own, with the commands of $BIN
+# first on PATH, prints TAP through the functions below, and ends with `finish`.
+#
+#   $ROOT    the checkout          $T      its t/ folder
+#   $BIN     the built commands    $PEERS  the corpus, nvptx-tools and NVIDIA's tools, if set
+
+set -u -o pipefail
+T=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+ROOT=$(dirname "$T")
+BIN=$(cd "${BIN:-$ROOT/target/release}" && pwd) || exit 1
+PEERS=${PEERS:-}
+export PATH=$BIN:$PATH LC_ALL=C
+unset NVPTX_RUN_DEVICE NVPTX_PTXAS NVPTX_CACHE_DIR MAKEFLAGS MFLAGS MAKELEVEL
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+cd "$SCRATCH" || exit 1
+tests=0
+
+# result STATUS NAME [DETAIL...]: one TAP line; the details are shown when STATUS is not 0.
+result() {
+  tests=$((tests + 1))
+  if [ "$1" = 0 ]; then
+    echo "ok $tests - $2"
+  else
+    echo "not ok $tests - $2"
+    printf '%s\n' "${@:3}" | head -n 60 | sed 's/^/# /' >&2
+  fi
+}
+
+# try COMMAND...: runs it, and sets $status, $out and $err.
+try() {
+  "$@" >"$SCRATCH/.out" 2>"$SCRATCH/.err"
+  status=$?
+  out=$(tr -d '\0' <"$SCRATCH/.out")
+  err=$(tr -d '\0' <"$SCRATCH/.err")
+}
+
+# ok NAME COMMAND...: the command succeeds.
+ok() {
+  try "${@:2}"
+  result "$status" "$1" "exit status $status" "$out" "$err"
+}
+
+# is NAME GOT EXPECTED
+is() {
+  test "$2" = "$3"
+  result $? "$1" "got: $2" "expected: $3"
+}
+
+# has NAME TEXT PHRASE...: the text holds every phrase.
+has() {
+  local phrase missing=()
+  for phrase in "${@:3}"; do [[ $2 == *"$phrase"* ]] || missing+=("missing: $phrase"); done
+  result "${#missing[@]}" "$1" "${missing[@]}" "in: $2"
+}
+
+# lacks NAME TEXT PHRASE
+lacks() {
+  test "${2/"$3"/}" = "$2"
+  result $? "$1" "unwanted: $3" "in: $2"
+}
+
+# fails NAME STATUS PHRASE COMMAND...: it exits with STATUS, says PHRASE and prints nothing else.
+fails() {
+  local wrong=1
+  try "${@:4}"
+  [[ $status == "$2" && $err == *"$3"* && ! -s $SCRATCH/.out ]] && wrong=0
+  result "$wrong" "$1" "exit status $status, expected $2 and: $3" "stdout: $out" "stderr: $err"
+}
+
+# skip REASON: in place of one test.
+skip() {
+  tests=$((tests + 1))
+  echo "ok $tests # SKIP $1"
+}
+
+# skip_all REASON: in place of the whole file.
+skip_all() {
+  echo "1..0 # SKIP $1"
+  exit 0
+}
+
+# need_peers PART...: skips the file unless $PEERS has these parts, such as corpus or cuda13.
+need_peers() {
+  local part
+  for part; do [ -n "$PEERS" ] && [ -d "$PEERS/$part" ] || skip_all "needs \$PEERS/$part"; done
+}
+
+# need_commands NAME...: skips the file unless they are on PATH.
+need_commands() {
+  local name
+  for name; do command -v "$name" >/dev/null || skip_all "needs $name"; done
+}
+
+finish() {
+  echo "1..$tests"
+}
