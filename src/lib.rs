@@ -1,13 +1,23 @@
 //! The commands of nvptx-filters. Each function is a whole command: it reads the process's
 //! arguments, does the work, prints any diagnostics and returns the exit status.
 
+mod arch;
+mod assemble;
 mod cli;
 mod demangle;
 mod error;
 mod io;
 mod object;
+mod opencl;
 mod ptx;
 mod run;
+mod verify;
 
 pub use cli::Family;
+pub use cli::arch::arch;
+pub use cli::assemble::assemble;
+pub use cli::clcc::clcc;
+pub use cli::link::link;
+pub use cli::nm::list_symbols;
 pub use cli::run::run;
+pub use cli::verify::verify;

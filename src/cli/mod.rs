@@ -1,8 +1,15 @@
 //! The commands: their flags and defaults, diagnostics and exit statuses. Nothing else prints
 //! to standard error.
 
+pub mod arch;
+pub mod assemble;
+pub mod clcc;
 mod flags;
+pub mod link;
+pub mod nm;
 pub mod run;
+mod verifier_flags;
+pub mod verify;
 
 use std::ffi::OsString;
 use std::fmt::Display;

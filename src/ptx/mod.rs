@@ -3,6 +3,7 @@
 pub mod lexer;
 pub mod preamble;
 pub mod statement;
+pub mod target;
 
 use std::fmt::Display;
 

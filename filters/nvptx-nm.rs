@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    nvptx_filters::list_symbols(nvptx_filters::Family::Filter)
+}

@@ -1,0 +1,1 @@
+//! Architectures for GPUs and images.

@@ -1,0 +1,49 @@
+//! Keeps the file-local variables of a ring private.
+//!
+//! `ptxas` takes a forward declaration only of a variable that is visible to other modules, so such
+//! a variable is made visible under a name that no other module has.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use foldhash::HashSet;
+
+use super::order::Order;
+use crate::object::RING_INFIX;
+use crate::ptx::lexer::Lexer;
+use crate::ptx::statement::{Kind, Linkage, Statement};
+
+#[derive(Clone)]
+pub struct Renames<'a> {
+    names: Rc<HashSet<&'a [u8]>>,
+    suffix: String,
+}
+
+impl<'a> Renames<'a> {
+    /// `None` for a module without such a ring.
+    pub fn of(
+        text: &'a [u8],
+        module: Range<usize>,
+        statements: &[Statement<'a>],
+        order: &Order,
+    ) -> Option<Self> {
+        let forward = order.forward.iter().map(|&(index, _)| &statements[index]);
+        let private = forward.filter(|s| s.linkage == Linkage::Local && matches!(s.kind, Kind::Variable(_)));
+        let names: HashSet<_> = private.flat_map(Statement::names).map(|name| name.text).collect();
+        if names.is_empty() {
+            return None;
+        }
+        // Of the code alone, so that line ends and comments make no difference.
+        let mut hasher = blake3::Hasher::new();
+        for token in Lexer::within(text, module).filter(|token| !token.is_comment()) {
+            hasher.update(token.text).update(b" ");
+        }
+        let suffix = format!("{RING_INFIX}{}", &hasher.finalize().to_hex()[..16]);
+        Some(Self { names: Rc::new(names), suffix })
+    }
+
+    /// What to append to a name: nothing, for most.
+    pub fn suffix(&self, name: &[u8]) -> &[u8] {
+        if self.names.contains(name) { self.suffix.as_bytes() } else { &[] }
+    }
+}

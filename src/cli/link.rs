@@ -1,0 +1,3 @@
+pub fn link(_: super::Family) -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

@@ -1,0 +1,1 @@
+//! Verification by NVIDIA's tools.
