@@ -7,10 +7,12 @@ mod cli;
 mod demangle;
 mod error;
 mod io;
+mod link;
 mod object;
 mod opencl;
 mod ptx;
 mod run;
+mod symbols;
 mod verify;
 
 pub use cli::Family;

@@ -173,6 +173,10 @@ impl<O> Syntax<O> {
                 let attached = Some(&argument[index + 1..]).filter(|value| !value.is_empty());
                 return apply(flag, &name, attached, options, rest);
             }
+            // `-soname` is a word that we don't know, not `-s -o name`.
+            if flag.help.is_empty() && argument.len() > 2 {
+                return Err(unknown(argument));
+            }
             apply(flag, &name, None, options, rest)?;
         }
         Ok(())

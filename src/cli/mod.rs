@@ -7,6 +7,7 @@ pub mod clcc;
 mod flags;
 pub mod link;
 pub mod nm;
+mod response_file;
 pub mod run;
 mod verifier_flags;
 pub mod verify;
@@ -18,6 +19,7 @@ use std::process::ExitCode;
 
 use crate::error::{Error, Result, printable};
 use crate::io::output;
+use crate::io::source::Source;
 use flags::{Request, Syntax};
 
 /// Which set of defaults a command has. Every flag works in both.
@@ -46,6 +48,21 @@ impl Command {
     /// Parses the process's arguments over `defaults` and calls `work`, which gives the exit status.
     fn main<O>(&self, syntax: &Syntax<O>, defaults: O, work: impl FnOnce(O) -> Result<u8>) -> ExitCode {
         self.main_with(Ok(arguments()), syntax, defaults, work)
+    }
+
+    /// Like `main`, with each `@FILE` expanded. `work` gets those files, which are inputs too.
+    fn main_with_response_files<O>(
+        &self,
+        syntax: &Syntax<O>,
+        defaults: O,
+        work: impl FnOnce(O, &[Source]) -> Result<u8>,
+    ) -> ExitCode {
+        let mut files = Vec::new();
+        let arguments = response_file::expand(arguments()).map(|(expanded, read)| {
+            files = read;
+            expanded
+        });
+        self.main_with(arguments, syntax, defaults, |options| work(options, &files))
     }
 
     fn main_with<O>(

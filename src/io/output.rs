@@ -3,7 +3,7 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, IoSlice, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use super::source::{FileId, Source};
@@ -20,6 +20,12 @@ pub fn protect_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a So
         }
         None => Ok(()),
     }
+}
+
+/// Whether writing to `path` leaves what is there in place, as with `/dev/null`.
+pub fn is_device(path: &Path) -> bool {
+    !is_standard_stream(path)
+        && fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_char_device())
 }
 
 pub fn print(bytes: &[u8]) -> Result<()> {

@@ -84,6 +84,10 @@ impl Input {
         })
     }
 
+    pub fn has_archive(&self) -> bool {
+        self.layout.archives > 0
+    }
+
     /// The file, and those that its thin archives name.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         [self].into_iter().chain(&self.layout.thin_members).map(|input| &input.source)
@@ -217,7 +221,7 @@ impl Builder<'_> {
         let nested = || Error::new(format!("{origin}: an archive inside an archive cannot be linked"));
         let path = Path::new(".").join(self.folder.ok_or_else(nested)?).join(OsStr::from_bytes(name));
         let input = Source::open(&path).and_then(Input::from_source).map_err(in_archive)?;
-        if input.layout.archives > 0 { Err(nested()) } else { Ok(input) }
+        if input.has_archive() { Err(nested()) } else { Ok(input) }
     }
 }
 

@@ -12,7 +12,7 @@ pub use foreign::reject_foreign;
 pub use input::Input;
 pub use module::Module;
 pub use split::module_start;
-pub use symbol::{Symbol, hash_name};
+pub use symbol::{Class, Symbol, hash_name};
 
 /// In the name of a file-local variable that had to be made visible, before a hash of its module.
 pub const RING_INFIX: &str = "$ring$";

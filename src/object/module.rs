@@ -10,7 +10,7 @@ use crate::demangle::describe;
 use crate::error::{Error, Result};
 use crate::ptx::lexer::Lexer;
 use crate::ptx::preamble::Preamble;
-use crate::ptx::statement::statements;
+use crate::ptx::statement::{Statement, statements};
 use crate::ptx::{SyntaxError, line_number};
 
 /// Where a module came from. It shows as `a.o`, `libc.a(printf.o)` or `a.out[3]`.
@@ -47,6 +47,12 @@ pub struct Module<'a> {
 }
 
 impl<'a> Module<'a> {
+    /// What an empty object holds.
+    pub fn empty(file: &'a str) -> Self {
+        let origin = Origin { file, member: None, ordinal: None };
+        Self { text: &[], origin, archive: None, marked: false, records: &[], base: 0 }
+    }
+
     /// Every declaration and definition, in order.
     pub fn symbols(&self) -> impl DoubleEndedIterator<Item = Symbol<'a>> + use<'a> {
         let (text, base) = (self.text, self.base);
@@ -89,6 +95,15 @@ impl<'a> Module<'a> {
         Preamble::parse(self.text).map_err(|error| self.error(&error))
     }
 
+    /// `None` for a module without a preamble.
+    pub fn address_size(&self) -> Option<u32> {
+        Preamble::parse(self.text).ok().map(|preamble| preamble.address_size)
+    }
+
+    pub fn statements(&self) -> Result<Vec<Statement<'a>>> {
+        statements(self.text).collect::<Result<_, _>>().map_err(|error| self.error(&error))
+    }
+
     /// Fails when the module was cut short. Markers don't show that, and reading every statement
     /// would cost more than a link, so a look at what follows the last marker comes first.
     pub fn check_complete(&self) -> Result<()> {
@@ -101,9 +116,7 @@ impl<'a> Module<'a> {
         if matches!(tail.trim_ascii_end().last(), Some(b'}' | b';')) && count(b'{') == count(b'}') {
             return Ok(());
         }
-        statements(self.text)
-            .try_for_each(|statement| statement.map(drop))
-            .map_err(|error| self.error(&error))?;
+        self.statements()?;
         match last {
             None => self.preamble().map(drop),
             Some(symbol) if Lexer::new(tail).all(|token| token.is_comment()) && self.preamble().is_ok() => {

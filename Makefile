@@ -1,0 +1,62 @@
+PREFIX = /usr/local
+DESTDIR =
+CARGO = cargo
+CARGO_TARGET_DIR ?= target
+JOBS = $(shell nproc)
+
+# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-gpu and bench: see docs/testing.md.
+PEERS ?=
+BIN = $(abspath $(CARGO_TARGET_DIR))/release
+export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
+
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=target)
+
+.PHONY: all demo check check-corpus check-gpu lint bench bench-scale fuzz install uninstall clean need-peers
+
+all:
+	$(CARGO) build --release --locked
+
+demo: all
+	@scripts/demo
+
+check: all
+	$(CARGO) test --locked --lib
+	prove -j$(JOBS) --exec bash t/*.t
+
+check-corpus: need-peers all
+	prove -j$(JOBS) --timer --exec bash t/corpus/*.t
+
+check-gpu: all
+	scripts/check-gpu
+
+lint:
+	$(CARGO) fmt --check
+	rustfmt --check --edition 2024 t/fuzz/*.rs
+	$(CARGO) clippy --locked --all-targets -- -D warnings
+	RUSTFLAGS='--cfg fuzzing' $(CARGO) clippy --locked --manifest-path t/fuzz/Cargo.toml \
+	  --target-dir $(CARGO_TARGET_DIR)/fuzz-lint -- -D warnings
+	shellcheck --external-sources --source-path=SCRIPTDIR:t $(SHELL_SCRIPTS)
+	mandoc -Tlint -Wwarning man/*.[157]
+
+bench: need-peers all
+	scripts/bench $(WORKLOADS)
+
+bench-scale: all
+	scripts/bench-scale $(WORKLOADS)
+
+fuzz: all
+	scripts/fuzz $(TARGETS)
+
+# Builds only when nothing is built yet, so that `sudo make install` works where root has no cargo.
+install:
+	@test -x $(BIN)/nvptx-ld && ! command -v $(CARGO) >/dev/null || $(MAKE) all
+	scripts/install install
+
+uninstall:
+	scripts/install uninstall
+
+clean:
+	$(CARGO) clean
+
+need-peers:
+	@test -d "$(PEERS)/corpus" || { echo 'set PEERS to the folder that docs/testing.md describes' >&2; exit 1; }

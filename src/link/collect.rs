@@ -1,0 +1,214 @@
+//! `--gc-sections`: drops the statements and modules that nothing reaches.
+//!
+//! It works on real statements, since markers don't delimit them: an OpenMP kernel has none.
+
+use bstr::ByteSlice;
+use foldhash::{HashMap, HashSet};
+
+use super::constructors;
+use super::image::{Collected, Edit, Image};
+use crate::error::{Error, Result};
+use crate::io::parallel;
+use crate::object::Module;
+use crate::ptx::statement::{Kind, Linkage, Statement};
+
+/// libgomp looks these up in a loaded image. Its kernels need no mention: every kernel is a root.
+const LOOKED_UP: [&str; 6] = [
+    "__nvptx_clocktick",
+    "__gomp_additional_icvs",
+    "__gomp_indirect_addr_map",
+    "__gomp_rev_offload_var",
+    "__gomp_device_num",
+    // Not for libgomp: without it, constructors could not be added by linking the image again.
+    "__trigger_gbl_ctors",
+];
+const END_OF_PREAMBLE: &str = "// END PREAMBLE\n";
+
+/// Returns the global names that the remaining code uses.
+pub fn drop_unreached<'a>(
+    image: &mut Image<'a>,
+    table: Option<usize>,
+    wanted: &'a [Vec<u8>],
+) -> Result<HashSet<&'a [u8]>> {
+    let modules: Vec<_> = image.modules.iter().map(|placed| placed.module).collect();
+    let size: usize = modules.iter().map(|module| module.text.len()).sum();
+    let parsed = Error::gather(parallel::map(&modules, size > 1 << 20, Parsed::new))?;
+
+    let mut marker = Marker::new(&parsed);
+    for name in wanted.iter().map(Vec::as_slice).chain(LOOKED_UP.map(str::as_bytes)) {
+        marker.reach_global(name);
+    }
+    table.into_iter().for_each(|table| marker.reach_whole(table));
+    marker.reach_roots();
+    let used = marker.propagate();
+
+    for (index, (module, live)) in parsed.iter().zip(&marker.live).enumerate() {
+        if !marker.live_modules[index] {
+            image.collected.push((index, Collected::Module));
+        }
+        let dead = module
+            .statements
+            .iter()
+            .zip(live)
+            .filter(|(statement, live)| !**live && statement.name.is_some());
+        let edits: Vec<_> = dead.clone().map(|(statement, _)| removal(module.text, statement)).collect();
+        image.modules[index].edit(edits);
+        if marker.live_modules[index] {
+            let names =
+                dead.flat_map(|(statement, _)| statement.names().map(move |name| (statement, name.text)));
+            image
+                .collected
+                .extend(names.map(|(statement, name)| (index, Collected::Statement(noun(statement), name))));
+        }
+    }
+    image.order.retain(|&index| marker.live_modules[index]);
+    Ok(used)
+}
+
+/// A statement goes with its comments. The line that ended before them stays ended.
+fn removal(text: &[u8], statement: &Statement) -> Edit {
+    let comments = &text[statement.comments_start..statement.code.start];
+    let keeps_end = comments.contains_str(END_OF_PREAMBLE.trim_end());
+    let replacement = if keeps_end { format!("\n{}", END_OF_PREAMBLE.trim_end()).into() } else { Vec::new() };
+    let line_goes_on = !matches!(text.get(statement.code.end), None | Some(b'\n' | b'\r'));
+    let replacement = if line_goes_on { [replacement, b"\n".to_vec()].concat() } else { replacement };
+    Edit { range: statement.comments_start..statement.code.end, replacement }
+}
+
+fn noun(statement: &Statement) -> &'static str {
+    match statement.kind {
+        _ if !statement.is_definition() => "declaration",
+        Kind::Variable(_) => "variable",
+        _ => "function",
+    }
+}
+
+struct Parsed<'a> {
+    text: &'a [u8],
+    statements: Vec<Statement<'a>>,
+    /// The statements that declare or define each name.
+    by_name: HashMap<&'a [u8], Vec<usize>>,
+}
+
+impl<'a> Parsed<'a> {
+    fn new(module: &Module<'a>) -> Result<Self> {
+        let statements = module.statements()?;
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        for (index, statement) in statements.iter().enumerate() {
+            statement.names().for_each(|name| by_name.entry(name.text).or_default().push(index));
+        }
+        Ok(Self { text: module.text, statements, by_name })
+    }
+
+    fn is_global(&self, name: &[u8]) -> bool {
+        self.by_name[name].iter().any(|&index| self.statements[index].linkage != Linkage::Local)
+    }
+}
+
+struct Marker<'p, 'a> {
+    modules: &'p [Parsed<'a>],
+    /// The modules that define each global name not yet reached. Weak ones all stay: the driver
+    /// chooses among them.
+    definers: HashMap<&'a [u8], Vec<usize>>,
+    live: Vec<Vec<bool>>,
+    live_modules: Vec<bool>,
+    /// Live statements whose mentions have not been followed.
+    queue: Vec<(usize, usize)>,
+}
+
+impl<'p, 'a> Marker<'p, 'a> {
+    fn new(modules: &'p [Parsed<'a>]) -> Self {
+        let mut definers = HashMap::<_, Vec<_>>::default();
+        for (index, module) in modules.iter().enumerate() {
+            let definitions = module.statements.iter().filter(|statement| statement.is_definition());
+            for name in definitions.flat_map(Statement::names).filter(|name| module.is_global(name.text)) {
+                definers.entry(name.text).or_default().push(index);
+            }
+        }
+        let live = modules.iter().map(|module| vec![false; module.statements.len()]).collect();
+        Self { modules, definers, live, live_modules: vec![false; modules.len()], queue: Vec::new() }
+    }
+
+    fn reach_roots(&mut self) {
+        for (index, module) in self.modules.iter().enumerate() {
+            for (number, statement) in module.statements.iter().enumerate() {
+                let is_root = match (statement.kind, statement.name) {
+                    (Kind::MapComment, _) => true,
+                    (Kind::Entry, _) => statement.is_definition(),
+                    (_, Some(name)) => statement.is_definition() && constructors::is_special(name.text),
+                    (_, None) => false,
+                };
+                if is_root {
+                    self.reach(index, number);
+                }
+            }
+        }
+    }
+
+    fn reach(&mut self, module: usize, statement: usize) {
+        if !std::mem::replace(&mut self.live[module][statement], true) {
+            self.queue.push((module, statement));
+        }
+    }
+
+    fn reach_whole(&mut self, module: usize) {
+        (0..self.live[module].len()).for_each(|statement| self.reach(module, statement));
+    }
+
+    fn reach_name(&mut self, module: usize, name: &[u8]) {
+        // The statements of one name live together, so the first speaks for all.
+        if let Some(&first) = self.modules[module].by_name.get(name).and_then(|statements| statements.first())
+        {
+            self.reach(module, first);
+        }
+    }
+
+    fn reach_global(&mut self, name: &[u8]) {
+        self.definers.remove(name).into_iter().flatten().for_each(|module| self.reach_name(module, name));
+    }
+
+    /// Follows every live statement to what it names. Returns the global names reached.
+    fn propagate(&mut self) -> HashSet<&'a [u8]> {
+        let mut globals = HashSet::default();
+        let mut names_done = HashSet::default();
+        while let Some((index, number)) = self.queue.pop() {
+            let module = &self.modules[index];
+            let statement = &module.statements[number];
+            // Debug data points into every function and variable of its module.
+            if !std::mem::replace(&mut self.live_modules[index], true) && has_debug_data(module) {
+                self.reach_whole(index);
+            }
+            for name in statement.names().filter(|name| names_done.insert((index, name.text))) {
+                module.by_name[name.text].iter().for_each(|&twin| self.reach(index, twin));
+                if module.is_global(name.text) {
+                    globals.insert(name.text);
+                    self.reach_global(name.text);
+                }
+            }
+            if statement.kind == Kind::MapComment {
+                let name = module.text[statement.code.clone()].split_str("\"").nth(1).unwrap_or_default();
+                self.reach_name(index, name);
+                self.reach_global(name);
+            }
+            statement
+                .mentions(module.text)
+                .for_each(|word| self.reach_name(index, without_component(word.text)));
+        }
+        globals
+    }
+}
+
+fn has_debug_data(module: &Parsed) -> bool {
+    module
+        .statements
+        .iter()
+        .any(|statement| statement.kind == Kind::Section && statement.mentions(module.text).next().is_some())
+}
+
+/// `v.x` names the vector `v`.
+fn without_component(word: &[u8]) -> &[u8] {
+    match word {
+        [name @ .., b'.', _] => name,
+        _ => word,
+    }
+}
