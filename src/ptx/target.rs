@@ -95,6 +95,14 @@ impl Target {
         Some(Self { number: digits.parse().ok().filter(|_| well_formed)?, variant })
     }
 
+    /// An `Err` is a message without a place.
+    pub fn of_preamble(preamble: &Preamble) -> Result<Self, String> {
+        let word = preamble.target;
+        Self::parse(word).ok_or_else(|| {
+            format!("malformed .target directive: '{word}' is not an architecture such as sm_75")
+        })
+    }
+
     /// The lowest PTX ISA version that has it; `None` when it is not in the table.
     pub fn first_version(self) -> Option<Version> {
         TARGETS.iter().find(|(target, _)| *target == self).map(|(_, version)| *version)
