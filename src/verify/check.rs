@@ -32,8 +32,10 @@ impl Dialect {
 
     /// What any compiler that has the architecture takes.
     fn plainest_for(architecture: Target) -> Self {
-        let (target, version) =
-            *TARGETS.iter().rfind(|(known, _)| known.compiles_for(architecture)).unwrap_or(&TARGETS[0]);
+        let (target, version) = *TARGETS
+            .iter()
+            .rfind(|(known, _)| known.variant == Variant::Portable && known.runs_on(architecture.number))
+            .unwrap_or(&TARGETS[0]);
         Self { version: version.max(FIRST_RELOCATABLE), target, address_size: 64 }
     }
 

@@ -20,8 +20,8 @@ enum Make {
 fn make() -> &'static Make {
     static MAKE: OnceLock<Make> = OnceLock::new();
     MAKE.get_or_init(|| {
-        // SAFETY: this runs once, when the inputs have been closed again and no program has been
-        // started, so an open pipe with a number that make named is make's.
+        // SAFETY: this runs once, when the inputs have been closed again and no program is
+        // running, so an open pipe with a number that make named is make's.
         match unsafe { Client::from_env_ext(true) }.client {
             Ok(client) => Make::Jobserver(client),
             Err(error) => match error.kind() {
