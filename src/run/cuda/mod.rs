@@ -44,7 +44,7 @@ impl Device for Cuda<'_> {
         thread::scope(|scope| {
             let watch = move || {
                 if finished.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
-                    on_timeout(Error::new(format!("timed out after {} s", timeout.as_secs_f64())));
+                    on_timeout(Error::new(format!("timed out after {} seconds", timeout.as_secs_f64())));
                 }
             };
             let watcher = thread::Builder::new().spawn_scoped(scope, watch);
