@@ -34,13 +34,14 @@ for seed in $(seq "${SEEDS:-400}"); do
   for ((symbol = 0; symbol < symbols; symbol++)); do
     kinds=(T W)
     random_module "m$symbol.o" "${kinds[RANDOM % 2]}:s$symbol"
-    ar qc "${archives[RANDOM % 3]}" "m$symbol.o"
+    ar qcS "${archives[RANDOM % 3]}" "m$symbol.o"
   done
   if ((RANDOM % 3)); then
     object trigger.o D:__trigger_gbl_ctors "U:s$((RANDOM % symbols))"
-    ar qc libm.a trigger.o
+    ar qcS libm.a trigger.o
   fi
-  touch empty.o && ar qc libz.a empty.o && ar qc liba.a empty.o && ar qc libm.a empty.o
+  touch empty.o
+  for archive in "${archives[@]}"; do [ -e "$archive" ] || printf '!<arch>\n' >"$archive"; done
   random_module a.o
   random_module b.o
   line=(-lz a.o -L. -lm empty.o b.o -la)

@@ -1,0 +1,36 @@
+#!/bin/bash
+# The linker takes what build systems pass to any linker, and reports what it did.
+. "$(dirname "$0")/lib.sh"
+. "$T/modules.sh"
+
+object 'my main.o' U:f T:main:f
+object f.o T:f
+ar qcS libf.a f.o
+nvptx-ld 'my main.o' libf.a >expected
+
+ok 'flags that mean nothing for PTX' cmp expected <(
+  nvptx-ld --start-group 'my main.o' '-(' -L. -lf '-)' --end-group --as-needed -z now -zrelro -rpath /x -rpath=/y \
+    -static --build-id --build-id=sha1 -O1 -O 2 --hash-style=gnu -Bstatic -s --eh-frame-hdr
+)
+for flag in -shared -r --frobnicate -soname -e; do
+  fails "$flag is an error" 1 "unrecognized option '$flag'"$'\nUsage: nvptx-ld ' nvptx-ld f.o "$flag"
+done
+
+printf '\357\273\277"my main.o"\r\n@inner' >outer
+echo "--output 'the image' -L. -lf" >inner
+nvptx-ld @outer
+ok 'response files nest and quote' cmp expected 'the image'
+echo '@loop @loop' >loop
+fails 'but not for ever' 1 'the limit is 64 levels' nvptx-ld @loop
+fails 'a missing one' 1 'cannot read none' nvptx-ld @none
+fails 'one is not overwritten' 1 'is also the input inner' nvptx-ld @outer -o inner
+
+is '-t' "$(nvptx-ld -t 'my main.o' libf.a -o out)" $'my main.o\nlibf.a(f.o)'
+ok '-t keeps out of a piped image' cmp expected <(nvptx-ld -t 'my main.o' libf.a 2>/dev/null)
+nvptx-ld 'my main.o' libf.a -Map map -o out
+is '-Map' "$(tail -n +2 map | sed 's/^ *//')" "$(wc -c <'my main.o')	my main.o	always linked
+$(wc -c <f.o)	libf.a(f.o)	f, referenced by my main.o
+$(wc -c <out)	total	2 modules, each with its NUL"
+fails 'the map cannot replace the image' 1 'the same place' nvptx-ld f.o -Map=out -o out
+has '-v' "$(nvptx-ld -v 'my main.o' libf.a -o out 2>&1)" 'reading libf.a' 'libf.a(f.o)'
+finish
