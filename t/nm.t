@@ -43,7 +43,7 @@ json() {
 is '--json' "$(json 0 --defined-only lib.a -r -g)" \
   '{"defined":true,"demangled":null,"file":"lib.a","global":true,"kind":"variable","member":"a.o","name":"vague","size":28,"type":"V","weak":true}'
 is 'of nothing' "$(preamble | nvptx-nm --json)" $'[\n]'
-object odd.o U:$'a\033"\302\233\377'
+{ preamble && printf '// BEGIN GLOBAL VAR DECL: a\033"\302\233\377\n.extern .global .u8 a;\n'; } >odd.o
 has 'control characters reach JSON escaped' "$(nvptx-nm --json odd.o)" '"a\u001b\"\u009b'
 has 'and the terminal' "$(nvptx-nm odd.o)" 'U a\u{1b}"\u{9b}'
 

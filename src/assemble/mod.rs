@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::io::source::Source;
-use crate::object::{module_start, reject_foreign};
+use crate::object::{check_last_line, module_start, reject_foreign};
 use crate::ptx::SyntaxError;
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, Space, Statement, statements};
@@ -38,6 +38,7 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
     if require_preamble && !text.is_empty() {
         Preamble::parse(text).map_err(located)?;
     }
+    check_last_line(text).map_err(located)?;
     let mut objects = Vec::new();
     for module in parse(text).map_err(located)? {
         if require_preamble {
@@ -111,16 +112,20 @@ impl<'a> Parsed<'a> {
         let renames = Renames::of(text, self.range.clone(), &self.statements, &order);
         let mut head = Printer::new(text, renames.clone(), keep_origins, 0);
         let mut bodies = Printer::new(text, renames, keep_origins, self.range.len() + self.range.len() / 8);
-        for statement in &self.statements {
+        let mut forward = order.forward.iter().peekable();
+        for (index, statement) in self.statements.iter().enumerate() {
             match part(statement) {
-                Part::Declarations => head.statement(statement),
+                Part::Declarations => {
+                    while let Some(aliasee) = forward.next_if(|forward| forward.user == index) {
+                        head.forward_declaration(&self.statements[aliasee.definition], aliasee.name);
+                    }
+                    head.statement(statement);
+                }
                 Part::Variables => {}
                 Part::Bodies => bodies.definition(statement, &mut head)?,
             }
         }
-        for &(index, name) in &order.forward {
-            head.forward_declaration(&self.statements[index], name);
-        }
+        forward.for_each(|used| head.forward_declaration(&self.statements[used.definition], used.name));
         for &index in &order.variables {
             head.statement(&self.statements[index]);
         }

@@ -3,38 +3,43 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Part, part};
-use crate::ptx::lexer::{self, Lexer, Token};
+use crate::ptx::lexer::Token;
 use crate::ptx::statement::{Kind, Statement};
 
-/// Both lists hold indices of statements.
+/// Statements go by their indices.
 pub struct Order<'a> {
     pub variables: Vec<usize>,
-    /// Names that an initializer uses before their definition, which no order avoids.
-    pub forward: Vec<(usize, Token<'a>)>,
+    /// Those of aliases first, then those of variables, each in the order of printing.
+    pub forward: Vec<Forward<'a>>,
+}
+
+/// A name that is used before its definition is printed, and has no declaration.
+pub struct Forward<'a> {
+    pub user: usize,
+    pub definition: usize,
+    pub name: Token<'a>,
 }
 
 impl<'a> Order<'a> {
     pub fn of(text: &'a [u8], statements: &[Statement<'a>]) -> Self {
         let graph = Graph::new(text, statements);
-        let variables = graph
-            .rings_in_postorder((0..statements.len()).filter(|&i| part(&statements[i]) == Part::Variables));
+        let indices = || 0..statements.len();
+        let variables =
+            graph.rings_in_postorder(indices().filter(|&index| part(&statements[index]) == Part::Variables));
+        let aliases = indices().filter(|&index| statements[index].kind == Kind::Alias);
 
         let mut printed = vec![false; statements.len()];
         let mut declared: Option<HashSet<&[u8]>> = None;
         let mut forward = Vec::new();
-        for &user in &variables {
-            for &(used, name) in graph.uses(user).iter().filter(|(used, _)| !printed[*used]) {
-                // A function that the input defines first needs a prototype once it is printed last.
-                if statements[used].body.is_some() && used > user {
+        for user in aliases.chain(variables.iter().copied()) {
+            for &(definition, name) in graph.uses(user).iter().filter(|(used, _)| !printed[*used]) {
+                // Only a function that the input defines first loses its declaration by our order.
+                if statements[definition].body.is_some() && definition > user {
                     continue;
                 }
-                let declarations = statements.iter().filter(|s| part(s) == Part::Declarations);
-                let declared = declared
-                    .get_or_insert_with(|| declarations.flat_map(Statement::names).map(|n| n.text).collect());
-                if declared.insert(name) {
-                    forward.extend(
-                        statements[used].names().find(|token| token.text == name).map(|token| (used, token)),
-                    );
+                if declared.get_or_insert_with(|| declared_names(statements)).insert(name) {
+                    let name = statements[definition].names().find(|token| token.text == name);
+                    forward.extend(name.map(|name| Forward { user, definition, name }));
                 }
             }
             printed[user] = true;
@@ -43,7 +48,12 @@ impl<'a> Order<'a> {
     }
 }
 
-/// For each statement, the definitions that its initializer names, left to right.
+fn declared_names<'a>(statements: &[Statement<'a>]) -> HashSet<&'a [u8]> {
+    let declarations = statements.iter().filter(|statement| part(statement) == Part::Declarations);
+    declarations.flat_map(Statement::names).map(|name| name.text).collect()
+}
+
+/// For each variable and alias, the definitions that it names, left to right.
 struct Graph<'s, 'a> {
     statements: &'s [Statement<'a>],
     uses: Vec<(usize, &'a [u8])>,
@@ -61,9 +71,9 @@ impl<'s, 'a> Graph<'s, 'a> {
         }
         let mut graph = Self { statements, uses: Vec::new(), first_use: vec![0] };
         for statement in statements {
-            let tokens = statement.initializer.iter().flat_map(|range| Lexer::within(text, range.clone()));
+            let names_others = statement.initializer.is_some() || statement.kind == Kind::Alias;
             let mut declared_here = statement.further_names.iter().peekable();
-            for word in tokens.filter(|token| token.kind == lexer::Kind::Word) {
+            for word in names_others.then(|| statement.mentions(text)).into_iter().flatten() {
                 if declared_here.next_if(|name| name.offset == word.offset).is_none() {
                     graph.uses.extend(definitions.get(word.text).map(|&used| (used, word.text)));
                 }

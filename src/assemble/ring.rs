@@ -27,7 +27,7 @@ impl<'a> Renames<'a> {
         statements: &[Statement<'a>],
         order: &Order,
     ) -> Option<Self> {
-        let forward = order.forward.iter().map(|&(index, _)| &statements[index]);
+        let forward = order.forward.iter().map(|forward| &statements[forward.definition]);
         let private = forward.filter(|s| s.linkage == Linkage::Local && matches!(s.kind, Kind::Variable(_)));
         let names: HashSet<_> = private.flat_map(Statement::names).map(|name| name.text).collect();
         if names.is_empty() {

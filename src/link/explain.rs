@@ -68,10 +68,10 @@ fn find_users(placed: &Placed, findings: &mut AllFindings) {
     for symbol in module.symbols() {
         match findings.get_mut(symbol.name) {
             Some(_) if symbol.class.global && placed.keeps(symbol.offset) => {
-                drop(functions.entry(symbol.name).or_default())
+                functions.entry(symbol.name).or_default();
             }
             Some(found) if symbol.class.defined => {
-                drop(found.private_to.get_or_insert_with(|| module.label()))
+                found.private_to.get_or_insert_with(|| module.origin.to_string());
             }
             _ => {}
         }

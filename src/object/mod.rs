@@ -11,7 +11,7 @@ mod symbol;
 pub use foreign::reject_foreign;
 pub use input::Input;
 pub use module::Module;
-pub use split::module_start;
+pub use split::{check_last_line, module_start};
 pub use symbol::{Class, Symbol, hash_name};
 
 /// In the name of a file-local variable that had to be made visible, before a hash of its module.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::scan::{PREAMBLE_MARKER, Scan, Sign, nul_run, starts_line};
-use super::symbol::Record;
+use super::symbol::{Record, parse_marker};
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::{BYTE_ORDER_MARK, SyntaxError};
 
@@ -133,6 +133,15 @@ impl<'a> Splitter<'a> {
         self.signs = &self.signs[self.signs.iter().take_while(|(at, _)| *at < start).count()..];
         self.markers =
             &self.markers[self.markers.iter().take_while(|marker| marker.offset < start).count()..];
+    }
+}
+
+/// A text that ends inside a marker line has lost a part of the name, at least.
+pub fn check_last_line(text: &[u8]) -> Result<(), SyntaxError> {
+    let line = text.rfind_byte(b'\n').map_or(0, |newline| newline + 1);
+    match text[line..].strip_prefix(b"// BEGIN ").and_then(parse_marker) {
+        Some(_) => Err(broken_marker(line)),
+        None => Ok(()),
     }
 }
 
