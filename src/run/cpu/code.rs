@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::isa::{Rule, Type};
 use super::machine::Lockstep;
 use super::memory::Reach;
+use super::native::Native;
 use super::syntax::Signature;
 
 /// An index into a call's 64-bit registers.
@@ -301,12 +302,13 @@ pub struct Tables {
     pub frame_alignment: u64,
 }
 
-/// A translated function. The interpreter's unchecked accesses rest on what [`Routine::new`]
-/// checks, so the operations and the slot count cannot change afterwards.
+/// A translated function. The unchecked accesses of the interpreter and of machine code rest on
+/// what [`Routine::new`] checks, so none of that can change afterwards.
 pub struct Routine {
     ops: Box<[Op]>,
     slot_count: usize,
-    pub tables: Tables,
+    tables: Tables,
+    native: Native,
     /// Worked out only if several lanes run this routine.
     pub lockstep: OnceCell<Lockstep>,
 }
@@ -324,12 +326,21 @@ impl Routine {
             ops: ops.into(),
             slot_count: slot_count as usize,
             tables,
+            native: Native::default(),
             lockstep: OnceCell::new(),
         })
     }
 
     pub fn ops(&self) -> &[Op] {
         &self.ops
+    }
+
+    pub fn tables(&self) -> &Tables {
+        &self.tables
+    }
+
+    pub fn native(&self) -> &Native {
+        &self.native
     }
 
     pub fn slot_count(&self) -> usize {

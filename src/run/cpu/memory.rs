@@ -9,8 +9,26 @@ use memmap2::{MmapMut, MmapOptions};
 
 use super::limits::MOST_VARIABLE_BYTES;
 
-const REGION_SHIFT: u32 = 40;
-const REGION_COUNT: usize = 8;
+use layout::{OFFSET_BITS, REGION_COUNT, REGION_SHIFT};
+
+/// How an address leads to a byte, in enough detail for machine code to follow.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+pub mod layout {
+    use std::mem::offset_of;
+
+    use super::Pages;
+
+    pub const REGION_SHIFT: u32 = 40;
+    pub const REGION_COUNT: usize = 8;
+    /// Bits above the region's stay in the offset, and so make it too large for any region.
+    pub const OFFSET_BITS: u64 = !((REGION_COUNT as u64 - 1) << REGION_SHIFT);
+
+    /// The size of an entry of `Memory::region_table`, as a power of two, and two of its fields.
+    pub const ENTRY_SHIFT: u8 = size_of::<Pages>().ilog2() as u8;
+    pub const START: i32 = offset_of!(Pages, start) as i32;
+    pub const USED: i32 = offset_of!(Pages, used) as i32;
+    const _: () = assert!(size_of::<Pages>().is_power_of_two());
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Region {
@@ -136,8 +154,12 @@ pub struct BadAccess {
 
 /// Zeroed pages that cost nothing until they are touched, of which the first `used` bytes exist
 /// for the guest.
+#[repr(align(64))]
 struct Pages {
     bytes: MmapMut,
+    /// The address of `bytes`.
+    start: *mut u8,
+    /// At most the length of `bytes`.
     used: usize,
     /// The end of the variables placed here so far.
     placed: u64,
@@ -145,8 +167,8 @@ struct Pages {
 
 impl Pages {
     fn new(capacity: usize, used: usize) -> io::Result<Pages> {
-        let bytes = MmapOptions::new().len(capacity).no_reserve_swap().map_anon()?;
-        Ok(Pages { bytes, used, placed: 0 })
+        let mut bytes = MmapOptions::new().len(capacity).no_reserve_swap().map_anon()?;
+        Ok(Pages { start: bytes.as_mut_ptr(), bytes, used, placed: 0 })
     }
 }
 
@@ -187,7 +209,8 @@ impl Memory {
     /// exists after the next [`Memory::commit`].
     pub fn place(&mut self, space: Space, size: u64, alignment: u64) -> Option<u64> {
         let pages = &mut self.regions[space.region() as usize];
-        let offset = pages.placed.next_multiple_of(alignment);
+        // GCC declares 8 for arrays that it then accesses as 16-byte vectors, crt0's stack among them.
+        let offset = pages.placed.next_multiple_of(alignment.max(if size >= 16 { 16 } else { 1 }));
         // Even empty variables have distinct addresses.
         pages.placed = Some(offset + size.max(1)).filter(|&end| end <= MOST_VARIABLE_BYTES)?;
         Some(space.region().base() - space.window() + offset)
@@ -244,14 +267,22 @@ impl Memory {
         pages.bytes.get_mut(offset..pages.used).unwrap_or_default()
     }
 
+    /// See [`layout`].
+    pub fn region_table(&mut self) -> *mut u8 {
+        self.regions.as_mut_ptr().cast()
+    }
+
     #[inline(always)]
     fn cell<const SIZE: usize>(&mut self, address: u64, reach: Reach) -> Option<&mut [u8; SIZE]> {
         let (region, offset) = split(address);
         let pages = &mut self.regions[region];
-        if !offset.is_multiple_of(SIZE) || reach.0 >> region & 1 == 0 || offset >= pages.used {
+        let fits = offset as u64 + SIZE as u64 <= pages.used as u64;
+        if !offset.is_multiple_of(SIZE) || u32::from(reach.0) & 1 << region == 0 || !fits {
             return None;
         }
-        pages.bytes.get_mut(offset..offset + SIZE)?.try_into().ok()
+        // SAFETY: the bytes end within `used`, which never exceeds the mapping's length. The sum
+        // above cannot wrap, because `split` clears the region's bits.
+        Some(unsafe { &mut *pages.start.add(offset).cast() })
     }
 
     /// A zero-extended little-endian value.
@@ -310,7 +341,7 @@ impl Memory {
         };
         if region == Region::Code {
             format!("illegal address: {what}, which is a function's")
-        } else if split(address).1 >= self.regions[region as usize].used {
+        } else if split(address).1 as u64 + size > self.size(region) {
             format!("illegal address: {what}, past the end of {region}")
         } else if !address.is_multiple_of(size) {
             format!("misaligned address: {what}, in {region}")
@@ -322,11 +353,9 @@ impl Memory {
     }
 }
 
-/// The region's index and the offset. Bits above the region's stay in the offset, and so make it
-/// too large for any region.
+/// The region's index and the offset.
 #[inline(always)]
 fn split(address: u64) -> (usize, usize) {
-    const INDEX_BITS: u64 = (REGION_COUNT as u64 - 1) << REGION_SHIFT;
-    let offset = usize::try_from(address & !INDEX_BITS).unwrap_or(usize::MAX);
+    let offset = usize::try_from(address & OFFSET_BITS).unwrap_or(usize::MAX);
     ((address >> REGION_SHIFT) as usize % REGION_COUNT, offset)
 }

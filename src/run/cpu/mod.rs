@@ -2,13 +2,14 @@
 //!
 //! `program` links the modules and lays out `memory`. On a function's first call, `translate`
 //! turns its text into the operations of `code`, with the meanings that `isa` gives them, and
-//! `machine` executes those.
+//! `machine` executes those, the busiest by way of `native`.
 
 mod code;
 mod isa;
 mod limits;
 mod machine;
 mod memory;
+mod native;
 mod program;
 mod syntax;
 mod translate;
@@ -20,8 +21,12 @@ use crate::error::{Error, Result};
 use limits::{DEFAULT_STACK_BYTES, MOST_HEAP_BYTES, MOST_STACK_BYTES};
 use machine::Settings;
 use memory::{Access, Memory, Space};
+use native::Policy;
 use program::Program;
 use syntax::Signature;
+
+/// Says which functions are compiled to the host's machine code.
+const NATIVE_VARIABLE: &str = "NVPTX_CPU_NATIVE";
 
 pub struct Cpu;
 
@@ -84,6 +89,12 @@ fn settings(launch: &Launch) -> Result<Settings> {
         heap_size: within("the heap size", launch.heap_size, 0, MOST_HEAP_BYTES)?,
         timeout: launch.timeout,
         trace: launch.trace,
+        native: match std::env::var_os(NATIVE_VARIABLE).unwrap_or_default().as_encoded_bytes() {
+            b"" | b"hot" => Policy::Hot,
+            b"never" => Policy::Never,
+            b"always" => Policy::Always,
+            _ => return Err(Error::new(format!("{NATIVE_VARIABLE} must be hot, never or always"))),
+        },
     })
 }
 

@@ -37,6 +37,13 @@ impl Relation {
         };
         exists.then_some(Relation(outcomes as u8))
     }
+
+    /// For ordered operands: the one outcome, or none, for which it holds or, with `true`, fails.
+    pub fn as_one_outcome(self) -> (u8, bool) {
+        const ORDERED: u8 = Relation::LESS | Relation::EQUAL | Relation::GREATER;
+        let negated = (self.0 & ORDERED).count_ones() >= 2;
+        ((if negated { !self.0 } else { self.0 }) & ORDERED, negated)
+    }
 }
 
 fn outcome(order: Option<Ordering>) -> u8 {

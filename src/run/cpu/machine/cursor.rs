@@ -7,7 +7,7 @@
 
 use std::marker::PhantomData;
 
-use super::super::code::{Op, Routine};
+use super::super::code::{FOURTH, Op, Routine};
 
 pub struct Cursor<'a> {
     first: *const Op,
@@ -42,11 +42,14 @@ impl<'a> Cursor<'a> {
         self.current = self.current.wrapping_add(1);
     }
 
+    /// Returns whether the jump went backwards.
+    ///
     /// # Safety
     /// The current operation must be a branch: only then is its target an operation.
     #[inline(always)]
-    pub unsafe fn jump(&mut self) {
-        self.current = self.first.wrapping_add(self.op().target as usize);
+    pub unsafe fn jump(&mut self) -> bool {
+        let target = self.first.wrapping_add(self.op().target as usize);
+        target <= std::mem::replace(&mut self.current, target)
     }
 
     #[inline(always)]
@@ -71,7 +74,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn fourth(&self) -> u64 {
         // SAFETY: every routine has the slots that come before its parameters.
-        unsafe { *self.slots.add(super::super::code::FOURTH as usize) }
+        unsafe { *self.slots.add(FOURTH as usize) }
     }
 
     #[inline(always)]

@@ -43,11 +43,11 @@ impl Machine<'_> {
             Fault::Other(cause) => cause,
             Fault::Access(access) => self.memory.explain(access),
             Fault::Timeout => {
-                format!("timed out after {} seconds", self.timeout.unwrap_or_default().as_secs_f64())
+                format!("timed out after {} seconds", self.settings.timeout.unwrap_or_default().as_secs_f64())
             }
             Fault::StackOverflow { wanted } => format!(
                 "stack overflow: {wanted} more bytes are needed at local address {:#x}, and the stack has {} in all (see --stack-size)",
-                lane.stack_pointer, self.stack_size
+                lane.stack_pointer, self.settings.stack_size
             ),
             Fault::TooManyRegisters => format!(
                 "stack overflow: the calls in progress hold more registers than there is memory for (the limit is {} for each lane)",
@@ -73,7 +73,7 @@ impl Machine<'_> {
 
 /// `main at hello.c:12 (a.out[2]:40)`
 fn describe_frame(program: &Program, frame: &Frame) -> String {
-    let tables = &frame.routine.tables;
+    let tables = frame.routine.tables();
     let function = &program.functions[tables.function];
     let name = describe(function.name);
     let Source::Text { unit, .. } = function.source else { return format!("{name}, in the driver") };

@@ -4,7 +4,9 @@ use super::super::code::{Callee, Code, Routine};
 use super::super::isa::float_outcome;
 use super::super::isa::real::Format;
 use super::super::memory::{Access, BadAccess, Memory, Reach};
+use super::super::native;
 use super::super::program::Program;
+use super::Settings;
 use super::cursor::Cursor;
 use super::fault::Fault;
 use super::lane::Lane;
@@ -24,19 +26,37 @@ pub enum Event<'p> {
 }
 
 /// Runs `lane` until its `fuel` is spent. In `LOCKSTEP` each operation costs one unit; otherwise
-/// only calls and taken branches do, which is enough to interrupt any loop.
+/// only calls, returns and backward branches do, which is enough to interrupt any loop.
 #[inline(never)]
 pub fn interpret<'p, const LOCKSTEP: bool>(
     lane: &mut Lane<'p>,
     program: &'p Program,
     memory: &mut Memory,
     fuel: &mut u32,
-    tracing: bool,
+    &Settings { trace: tracing, native: policy, .. }: &Settings,
 ) -> Result<Event<'p>, Fault> {
     loop {
         let routine = lane.frame.routine;
-        let mut at = Cursor::new(routine, lane.frame.pc, &mut lane.slots[lane.frame.base..]);
-        let stop = run_to_call::<LOCKSTEP>(&mut at, routine, memory, fuel);
+        let (mut pc, slots) = (lane.frame.pc, &mut lane.slots[lane.frame.base..]);
+        if !LOCKSTEP {
+            native::warm(routine, 1, policy);
+            pc = native::run(routine, pc, slots, memory, fuel);
+        }
+        let mut at = Cursor::new(routine, pc, slots);
+        let stop = match at.op().code {
+            _ if *fuel == 0 => Stop::OutOfFuel,
+            // Where machine code mostly stops. Testing is quicker than the loop's indirect jump.
+            Code::Call => Stop::Call,
+            Code::Return => Stop::Return,
+            _ => {
+                let before = *fuel;
+                let stop = run_to_call::<LOCKSTEP>(&mut at, routine, memory, fuel);
+                if !LOCKSTEP {
+                    native::warm(routine, before - *fuel, policy);
+                }
+                stop
+            }
+        };
         let (op, address) = (at.op(), at.b());
         lane.frame.pc = at.pc();
         match stop {
@@ -57,7 +77,7 @@ pub fn interpret<'p, const LOCKSTEP: bool>(
                 return Err(BadAccess { access, address, size }.into());
             }
             Stop::Call => {
-                let site = &routine.tables.calls[op.target as usize];
+                let site = &routine.tables().calls[op.target as usize];
                 let function = match &site.callee {
                     Callee::Direct(function) => *function,
                     Callee::Indirect(signature) => {
@@ -114,8 +134,9 @@ fn run_to_call<const LOCKSTEP: bool>(
             ($taken:expr) => {
                 if $taken {
                     // SAFETY: only the codes of branches use this macro.
-                    unsafe { at.jump() };
-                    burn!();
+                    if unsafe { at.jump() } || LOCKSTEP {
+                        burn!();
+                    }
                     continue 'run;
                 }
             };
@@ -184,7 +205,7 @@ fn run_to_call<const LOCKSTEP: bool>(
             Code::Extend16 => set!(|a, _| a as i16 as u64),
             Code::Extend32 => set!(|a, _| a as i32 as u64),
             Code::Compute => {
-                set!(|a, b| routine.tables.rules[op.target as usize]([a, b, at.c(), at.fourth()]))
+                set!(|a, b| routine.tables().rules[op.target as usize]([a, b, at.c(), at.fourth()]))
             }
 
             Code::AddF32 => float!(f32, Format::Single, +),

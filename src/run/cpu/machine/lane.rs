@@ -72,7 +72,7 @@ impl<'p> Lane<'p> {
     /// Gives the current call its `.local` variables.
     #[inline]
     pub fn open_frame(&mut self) -> Result<(), Fault> {
-        let tables = &self.frame.routine.tables;
+        let tables = self.frame.routine.tables();
         let address = self.push(tables.frame_size + CALL_OVERHEAD, tables.frame_alignment)?;
         self.set(FRAME, address);
         Ok(())
@@ -111,8 +111,8 @@ impl<'p> Lane<'p> {
     pub fn leave(&mut self) -> bool {
         let Some(caller) = self.callers.pop() else { return false };
         let callee = self.frame;
-        let site = &caller.routine.tables.calls[caller.routine.ops()[caller.pc].target as usize];
-        for (&to, from) in site.results.iter().zip(callee.routine.tables.results.clone()) {
+        let site = &caller.routine.tables().calls[caller.routine.ops()[caller.pc].target as usize];
+        for (&to, from) in site.results.iter().zip(callee.routine.tables().results.clone()) {
             self.slots[caller.base + to as usize] = self.slots[callee.base + from];
         }
         self.stack_pointer = callee.caller_stack;

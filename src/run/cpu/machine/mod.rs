@@ -18,6 +18,7 @@ use std::time::{Duration, Instant};
 
 use super::code::{Code, Collective, Service};
 use super::memory::Memory;
+use super::native::Policy;
 use super::program::Program;
 use super::translate;
 use crate::error::Result;
@@ -43,6 +44,7 @@ pub struct Settings {
     pub heap_size: u64,
     pub timeout: Option<Duration>,
     pub trace: bool,
+    pub native: Policy,
 }
 
 struct Machine<'p> {
@@ -61,10 +63,7 @@ struct Machine<'p> {
     /// How much of its turn the running group has used.
     turn: u64,
     started: Instant,
-    stack_size: u64,
-    heap_size: u64,
-    timeout: Option<Duration>,
-    tracing: bool,
+    settings: &'p Settings,
 }
 
 /// Runs `kernel` until every lane has ended. The memory must have the lanes' stacks.
@@ -77,7 +76,7 @@ pub fn run(
     sink: &mut dyn Write,
 ) -> Result<()> {
     let started = Instant::now();
-    let &Settings { lanes, stack_size, heap_size, timeout, trace } = settings;
+    let &Settings { lanes, stack_size, heap_size, .. } = settings;
     let routine = translate::routine(program, kernel, memory)?;
     let mut machine = Machine {
         program,
@@ -91,10 +90,7 @@ pub fn run(
         fuel: SLICE,
         turn: 0,
         started,
-        stack_size,
-        heap_size,
-        timeout,
-        tracing: trace,
+        settings,
     };
     let outcome = machine.run();
     let flushed = machine.output.flush();
@@ -106,7 +102,7 @@ impl<'p> Machine<'p> {
         for lane in members(self.warp.live) {
             self.current = lane;
             self.warp.lanes[lane].open_frame()?;
-            if self.tracing {
+            if self.settings.trace {
                 self.trace_call()?;
             }
         }
@@ -137,7 +133,7 @@ impl<'p> Machine<'p> {
         while self.warp.live & !self.warp.blocked != 0 {
             let mut fuel = self.fuel;
             let lane = &mut self.warp.lanes[self.current];
-            let event = interpret::<false>(lane, self.program, self.memory, &mut fuel, self.tracing)?;
+            let event = interpret::<false>(lane, self.program, self.memory, &mut fuel, self.settings)?;
             self.spend((self.fuel - fuel).max(1))?;
             self.handle(event)?;
         }
@@ -181,7 +177,7 @@ impl<'p> Machine<'p> {
     fn step(&mut self, mut count: u32) -> Result<(), Fault> {
         loop {
             let lane = &mut self.warp.lanes[self.current];
-            let event = interpret::<true>(lane, self.program, self.memory, &mut count, self.tracing)?;
+            let event = interpret::<true>(lane, self.program, self.memory, &mut count, self.settings)?;
             let must_retry = matches!(event, Event::Untranslated(_));
             self.handle(event)?;
             if !must_retry {
@@ -226,7 +222,7 @@ impl<'p> Machine<'p> {
     /// Does what depends on the host's clock.
     fn keep_time(&mut self) -> Result<(), Fault> {
         self.output.flush_if_due()?;
-        if self.timeout.is_some_and(|timeout| self.started.elapsed() >= timeout) {
+        if self.settings.timeout.is_some_and(|timeout| self.started.elapsed() >= timeout) {
             Err(Fault::Timeout)
         } else {
             Ok(())

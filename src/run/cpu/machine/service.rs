@@ -18,7 +18,7 @@ impl Machine<'_> {
         let lane = &mut self.warp.lanes[self.current];
         let op = lane.op();
         let (a, b, c) = (lane.get(op.a), lane.get(op.b).wrapping_add(op.immediate), lane.get(op.c));
-        let result = match &lane.frame.routine.tables.services[op.target as usize] {
+        let result = match &lane.frame.routine.tables().services[op.target as usize] {
             Service::Collective(request) => return self.gather(1 << self.current, request),
             Service::Exit => return self.exit(),
             Service::Trap(cause) => return Err(Fault::Other(cause.to_string())),
@@ -36,7 +36,7 @@ impl Machine<'_> {
             }
             Service::Alloca { alignment } => lane.push(b, *alignment)?,
             Service::StackSave => lane.stack_pointer,
-            Service::StackRestore if b > lane.get(FRAME).min(self.stack_size) => {
+            Service::StackRestore if b > lane.get(FRAME).min(self.settings.stack_size) => {
                 return Err(Fault::Other(format!(
                     "'stackrestore' to address {b:#x}, which this call did not save"
                 )));
@@ -87,11 +87,14 @@ impl Machine<'_> {
                 let Some(offset) = self.heap.allocate(argument(0)) else { return Ok(0) };
                 let memory = &mut self.memory;
                 let mapped = memory
-                    .reserve(Region::Heap, self.heap_size)
+                    .reserve(Region::Heap, self.settings.heap_size)
                     .and_then(|()| memory.extend(Region::Heap, self.heap.high_water));
                 mapped.map_err(|error| {
                     Fault::Host(Error::io(
-                        format!("could not allocate a heap of {} bytes (see --heap-size)", self.heap_size),
+                        format!(
+                            "could not allocate a heap of {} bytes (see --heap-size)",
+                            self.settings.heap_size
+                        ),
                         &error,
                     ))
                 })?;

@@ -31,7 +31,7 @@ impl Machine<'_> {
     /// The current lane has just entered a function.
     pub(super) fn trace_call(&mut self) -> Result<(), Fault> {
         let lane = &self.warp.lanes[self.current];
-        let function = &self.program.functions[lane.frame.routine.tables.function];
+        let function = &self.program.functions[lane.frame.routine.tables().function];
         let slots = &lane.slots[lane.frame.base + FIRST_PARAMETER as usize..];
         let arguments = values(function.signature.parameters.iter().map(|shape| shape.size), slots);
         self.trace(lane.callers.len(), format!("call {}({arguments})", describe(function.name)))
@@ -40,9 +40,9 @@ impl Machine<'_> {
     /// The current lane has just left `routine`, whose slots still follow its caller's.
     pub(super) fn trace_return(&mut self, routine: &Routine) -> Result<(), Fault> {
         let lane = &self.warp.lanes[self.current];
-        let function = &self.program.functions[routine.tables.function];
+        let function = &self.program.functions[routine.tables().function];
         let slots =
-            &lane.slots[lane.frame.base + lane.frame.routine.slot_count() + routine.tables.results.start..];
+            &lane.slots[lane.frame.base + lane.frame.routine.slot_count() + routine.tables().results.start..];
         let results = values(function.signature.results.iter().map(|shape| shape.size), slots);
         let equals = if results.is_empty() { "" } else { " = " };
         self.trace(lane.callers.len() + 1, format!("return {}{equals}{results}", describe(function.name)))

@@ -57,17 +57,14 @@ fn float(name: &str, ty: Type) -> Option<Code> {
     })
 }
 
-fn comparison(Relation(outcomes): Relation, ty: Type) -> Option<Op> {
+fn comparison(relation: Relation, ty: Type) -> Option<Op> {
     match ty {
-        Type::F32 => return Some(Op { detail: outcomes, ..Op::new(Code::CompareF32) }),
-        Type::F64 => return Some(Op { detail: outcomes, ..Op::new(Code::CompareF64) }),
+        Type::F32 => return Some(Op { detail: relation.0, ..Op::new(Code::CompareF32) }),
+        Type::F64 => return Some(Op { detail: relation.0, ..Op::new(Code::CompareF64) }),
         _ if ty.format().is_some() => return None,
         _ => {}
     }
-    // A relation that holds for two outcomes is the negation of the third.
-    let negated = outcomes.count_ones() == 2;
-    let outcome =
-        if negated { outcomes ^ (Relation::LESS | Relation::EQUAL | Relation::GREATER) } else { outcomes };
+    let (outcome, negated) = relation.as_one_outcome();
     let code = match (outcome, ty.bits, ty.is_signed()) {
         (Relation::EQUAL, 16, _) => Code::Equal16,
         (Relation::EQUAL, 32, _) => Code::Equal32,
