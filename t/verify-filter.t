@@ -24,9 +24,9 @@ silent 'a byte-order mark and CRLF' nvptx-verify windows.o
 ar rc lib.a good.o small.o
 ptx sm_100 8.5 >new.o
 printf '.global .u32 x;\n' >headless.o
-try nvptx-verify small.o headless.o lib.a new.o large.o
+try nvptx-verify small.o nowhere.o headless.o lib.a new.o large.o
 is 'all failures, in input order' "$status $(sed -n 's/^nvptx-verify: \([^:]*\):.*/\1/p' <<<"$err" | uniq | xargs)" \
-  '1 small.o headless.o lib.a(small.o) new.o large.o'
+  '1 small.o cannot read nowhere.o headless.o lib.a(small.o) new.o large.o'
 has 'what cannot be checked is one' "$err" 'new.o: not able to verify it: sm_100 is newer than'
 
 calls >/dev/null

@@ -75,18 +75,24 @@ fn work(command: &Command, mut options: Options) -> Result<()> {
     if standard != options.inputs.iter().rposition(|path| is_standard_stream(path)) {
         return Err(Error::Usage("standard input is named twice".into()));
     }
-    let inputs = Error::gather(Input::open_all(&options.inputs))?;
-    let passed_on = standard.map(|index| &inputs[index].source);
     // An empty file is a valid object, but an empty pipe is what a failed command leaves.
-    let streams = inputs.iter().map(|input| &input.source).filter(|source| source.is_piped());
-    streams.chain(passed_on).try_for_each(|source| source.require_content())?;
+    let refuse_empty = |(index, input): (usize, Result<Input>)| match input? {
+        input if input.source.is_piped() || Some(index) == standard => {
+            input.source.require_content().map(|()| input)
+        }
+        input => Ok(input),
+    };
+    let inputs: Vec<_> = Input::open_all(&options.inputs).into_iter().enumerate().map(refuse_empty).collect();
+    if inputs.iter().all(Result::is_err) {
+        return Error::gather(inputs).map(drop);
+    }
+    let passed_on = standard.and_then(|index| inputs[index].as_ref().ok()).map(|input| &input.source);
 
     let say = |line: &str| command.say(line);
     let trace = options.verbose.then_some::<Trace>(&say);
     let verifier = Verifier::require(&options.settings, trace, "not able to verify")?;
-    let modules: Vec<_> = inputs.iter().flat_map(Input::modules).collect();
     let kernels =
-        verifier_flags::conclude(command, verifier.survey(&modules, &options.request), options.verbose)?;
+        verifier_flags::conclude(command, verifier.survey(&inputs, &options.request), options.verbose)?;
 
     match passed_on {
         _ if options.json => print_json(&resources::json(&kernels)),

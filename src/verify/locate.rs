@@ -83,7 +83,9 @@ fn libraries_in(toolkit: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn installed_library(oldest: (u32, u32)) -> Option<Tool> {
-    LIBRARY_NAMES.iter().find_map(|name| library(Path::new(name), oldest).ok())
+    // Loading a library only to find it too old would slow every run of the assembler.
+    let mut names = LIBRARY_NAMES.iter().filter(|name| oldest == ANY_RELEASE || !name.ends_with(".12"));
+    names.find_map(|name| library(Path::new(name), oldest).ok())
 }
 
 fn library(name: &Path, oldest: (u32, u32)) -> Result<Tool, String> {

@@ -189,10 +189,9 @@ impl<'a> Verifier<'a> {
 
 /// The table of `nvptx-verify --resources` for one text of PTX, after any warnings about it.
 pub fn resource_report(settings: &Settings, name: &str, ptx: &[u8]) -> Result<String> {
-    let input = Input::from_source(Source::from_bytes(name, ptx.into()))?;
+    let input = Input::from_source(Source::from_bytes(name, ptx.into()));
     let verifier = Verifier::require(settings, None, "not able to report resources")?;
-    let report = verifier
-        .survey(&input.modules().collect::<Vec<_>>(), &Request { resources: true, ..Request::default() });
+    let report = verifier.survey(&[input], &Request { resources: true, ..Request::default() });
     Error::all(report.errors)?;
     let warnings =
         report.warnings.iter().map(|line| format!("{}\n", crate::error::printable(line.as_bytes())));

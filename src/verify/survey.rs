@@ -8,7 +8,7 @@ use super::resources::{self, Kernel};
 use super::tool::Run;
 use super::{Report, Subject, Verifier, locate};
 use crate::error::{Error, Result};
-use crate::object::Module;
+use crate::object::{Input, Module};
 use crate::ptx::statement::{Kind, statements};
 use crate::ptx::target::Target;
 
@@ -69,15 +69,24 @@ impl<'a> Unit<'a> {
 }
 
 impl Verifier<'_> {
-    /// Checks every module that is not empty. The report is in the order of the input.
-    pub fn survey(&self, modules: &[Module], request: &Request) -> Report {
-        let modules: Vec<_> = modules.iter().filter(|module| !module.text.is_empty()).copied().collect();
-        let units: Vec<_> = modules.iter().map(|module| Unit::new(*module, request)).collect();
+    /// Checks every module that is not empty. An input that could not be read has its error in its
+    /// place in the report.
+    pub fn survey(&self, inputs: &[Result<Input>], request: &Request) -> Report {
+        let mut units = Vec::new();
+        for input in inputs {
+            match input {
+                Ok(input) => {
+                    let modules = input.modules().filter(|module| !module.text.is_empty());
+                    units.extend(modules.map(|module| Unit::new(module, request)));
+                }
+                Err(error) => units.push(Err(error.clone())),
+            }
+        }
         let mut wanted: Vec<_> = request.architectures.iter().copied().map(Some).collect();
         wanted.extend(wanted.is_empty().then_some(None));
         let mut report = Report::default();
         if request.link && units.iter().all(Result::is_ok) {
-            if let Err(error) = self.check_and_link(&modules, &units, &wanted, request, &mut report) {
+            if let Err(error) = self.check_and_link(&units, &wanted, request, &mut report) {
                 report.errors.push(error);
             }
         } else {
@@ -144,13 +153,14 @@ impl Verifier<'_> {
 
     fn check_and_link(
         &self,
-        modules: &[Module],
         units: &[Result<Unit>],
         architectures: &[Option<Target>],
         request: &Request,
         report: &mut Report,
     ) -> Result<()> {
-        let dialects: Vec<_> = units.iter().flatten().map(|unit| unit.dialect).collect();
+        let (modules, dialects): (Vec<_>, Vec<_>) =
+            units.iter().flatten().map(|unit| (unit.module, unit.dialect)).unzip();
+        let modules = &modules[..];
         let Some(needs) = crate::arch::requirements(modules)? else { return Ok(()) };
         let address_size = dialects[0].address_size;
         if let Some(other) = dialects.iter().position(|dialect| dialect.address_size != address_size) {

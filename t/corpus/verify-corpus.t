@@ -10,7 +10,8 @@ for release in 11 12 13; do
     nvptx-none-as --verify "$source" -o x.o 2>&1 || echo "failed: $source"
   done >said
   is "ptxas $release: options/, in silence" "$(cat said)" ''
-  ok "ptxas $release: libc.a" nvptx-verify "$corpus/lib/libc.a"
+  try nvptx-verify "$corpus/lib/libc.a"
+  is "ptxas $release: libc.a, in silence" "$status$err" 0
   fails "ptxas $release: the user's line" 1 'line12.s:12: error' nvptx-as "$corpus/reports/line12.s"
 done
 finish
