@@ -1,0 +1,35 @@
+#!/bin/bash
+# The pipeline, installed from a `cargo package` and by `cargo install --git`.
+. "$(dirname "$0")/../lib.sh"
+. "$T/installed.sh"
+need_commands cargo git tar make
+
+# Unoptimized, and in one folder that outlasts the test, because the builds are all of its time.
+export CARGO_TARGET_DIR=${BIN%/*}/install-test
+cargo_install() { cargo install --quiet --locked --debug "$@"; }
+
+ok 'cargo package' cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$ROOT/Cargo.toml"
+mkdir unpacked
+tar -C unpacked --strip-components=1 -xmf \
+  "$CARGO_TARGET_DIR/package/nvptx-filters-$(nvptx-run --version | sed 's/.* //').crate"
+ok 'the package builds by itself' cargo_install --path unpacked --root from-package
+check_pipeline package from-package/bin
+ok 'and holds all that make install needs' \
+  make -C unpacked install CARGO=true BIN="$PWD/from-package/bin" PREFIX="$PWD/from-make" DESTDIR=
+check_pipeline "the package's make install" from-make/bin
+
+if git -C "$ROOT" rev-parse --git-dir &>/dev/null; then
+  # A repository of the working tree, so that what is not committed yet is tested too.
+  git init -q nvptx-install-test
+  git -C "$ROOT" ls-files -z --cached --others --exclude-standard |
+    tar -C "$ROOT" --null --ignore-failed-read -cT - | tar -C nvptx-install-test -x
+  git -C nvptx-install-test add -A
+  git -C nvptx-install-test -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm test
+  ok 'cargo install --git' cargo_install --git "file://$PWD/nvptx-install-test" --root from-git nvptx-filters
+  # Cargo keeps a clone for each URL, and this one will not be seen again.
+  rm -rf "${CARGO_HOME:-$HOME/.cargo}"/git/{db,checkouts}/nvptx-install-test-*
+  check_pipeline git from-git/bin
+else
+  skip 'the source is not a git checkout'
+fi
+finish
