@@ -3,11 +3,11 @@
 . "$(dirname "$0")/lib.sh"
 need_commands cc
 
-build() { cc -shared -fPIC -o libOpenCL.so.1 "$T/opencl/libOpenCL.c" "$@"; }
+build=(cc -shared -fPIC -o libOpenCL.so.1 "$T/opencl/libOpenCL.c")
 if cc -E -x c - <<<'#include <CL/cl.h>' &>/dev/null; then
-  ok "the stand-in has the prototypes and constants of Khronos's header" build -DWITH_CL_H -Werror
+  ok "the stand-in has the prototypes and constants of Khronos's header" "${build[@]}" -DWITH_CL_H -Werror
 else
-  build || exit
+  "${build[@]}" || exit
   skip 'needs CL/cl.h to check the stand-in'
 fi
 export LD_LIBRARY_PATH=$PWD STANDIN_PLATFORMS=oN

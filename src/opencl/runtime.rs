@@ -10,7 +10,7 @@ use super::isolate::{self, Answer};
 use super::options::BuildOptions;
 use super::program::Program;
 use super::{Attempt, Outcome};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::io::dylib::Library;
 
 const LOADER: &str = "libOpenCL.so.1";
@@ -45,8 +45,8 @@ struct Loader {
 
 pub fn compile(loader: Option<&Path>, program: &Program, options: &BuildOptions) -> Result<Attempt> {
     if options.narrow_addresses {
-        return Err(Error::new(
-            "the OpenCL runtime has the address size of its device, and cannot honour -m32",
+        return Ok(Attempt::Unavailable(
+            "it has the address size of its device, and cannot honour -m32".into(),
         ));
     }
     // The runtime has defaults of its own, from its device.

@@ -1,4 +1,6 @@
 # shellcheck shell=bash
+# Sourced after t/lib.sh, whose `try` sets $status, $out and $err.
+# shellcheck disable=SC2154
 
 # check_compiler NAME OPTION...: what every real compiler has to do. The options choose it.
 check_compiler() {
@@ -9,6 +11,8 @@ check_compiler() {
   try "${clcc[@]}" <"$T/opencl/kernels.cl"
   is "$name: compiles a pipe in silence" "$status$err" 0
   has "$name: to 64-bit PTX for sm_52" "$out" '.entry reduce' '.entry natives' '.address_size 64' '.target sm_52'
+  is "$name: a register limit reaches every kernel" \
+    "$("${clcc[@]}" -cl-nv-maxrregcount=40 "$T/opencl/kernels.cl" | grep -c '^.maxnreg 40')" 2
   has "$name: which nm reads" "$("${clcc[@]}" -DVALUE=1 <<<"$store" | nvptx-nm)" ' k'
 
   try "${clcc[@]}" -cl-nv-arch sm_75 -m32 -cl-nv-maxrregcount=24 -g '-DVALUE=1200 + 34' <<<"$store"
