@@ -10,6 +10,10 @@ mod io;
 mod link;
 mod object;
 mod opencl;
+#[cfg(test)]
+mod properties;
+#[cfg(all(fuzzing, not(test)))]
+pub mod properties;
 mod ptx;
 mod run;
 mod symbols;

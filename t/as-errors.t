@@ -13,7 +13,7 @@ refuses '.global .u32 a;\nglobal .u32 b;\n' "7: expected a directive such as .gl
 refuses '.func f\n{\n\tret;\n' "6: unfinished function 'f': the input ends before its closing '}'"
 refuses '.global .u32 a[2] = {1,' "6: unfinished variable 'a': the input ends before its ';'"
 refuses '.global .u32 a\n.global .u32 b;\n' "6: unfinished variable 'a': another statement starts before its ';'"
-refuses '.func f\n{\nld.u32 %r, [größe];\n}\n' "8: the identifier 'größe' is not ASCII"
+refuses '.func f\n{\nld.u32 %r, [größe];\n}\n.global .u32 größe;\n' "8: the identifier 'größe' is not ASCII"
 refuses '.func f\n{\nret\n}\n' "9: expected ';', found '}'"
 refuses '\n/* open\n' "7: the comment has no closing '*/'"
 refuses '.file 1 "open\n' '6: the string has no closing quote'

@@ -1,7 +1,9 @@
 //! The assembler. PTX wants every name declared before its use and GCC emits them in any order,
 //! so a module is printed again: declarations, then variables, then bodies.
 
+mod forward;
 mod order;
+mod plain;
 mod print;
 mod ring;
 
@@ -11,6 +13,7 @@ use crate::error::Result;
 use crate::io::source::Source;
 use crate::object::{check_last_line, module_start, reject_foreign};
 use crate::ptx::SyntaxError;
+use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, Space, Statement, statements};
 use order::Order;
@@ -36,7 +39,7 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
     reject_foreign(&source.name, text)?;
     let located = |error: SyntaxError| error.in_file(&source.name, text);
     if require_preamble && !text.is_empty() {
-        Preamble::parse(text).map_err(located)?;
+        Preamble::parse(text).map_err(|error| located(earliest_fault(text, error)))?;
     }
     check_last_line(text).map_err(located)?;
     let mut objects = Vec::new();
@@ -46,7 +49,7 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
             Preamble::parse(&text[module.range.clone()])
                 .map_err(|error| located(SyntaxError { offset: start + error.offset, ..error }))?;
         }
-        let [head, bodies] = module.print(text, false).map_err(located)?.map(Printer::into_bytes);
+        let [(head, _), (bodies, _)] = module.print(text, false).map_err(located)?.map(Printer::finish);
         objects.push(Object { source, module, head, bodies });
     }
     Ok(objects)
@@ -63,11 +66,10 @@ impl Object<'_> {
     pub fn source_lines(&self) -> Vec<usize> {
         let text = self.source.bytes();
         let newlines: Vec<_> = memchr::memchr_iter(b'\n', text).collect();
-        let printers = self.module.print(text, true).into_iter().flatten();
-        printers
-            .flat_map(Printer::into_origins)
-            .map(|offset| 1 + newlines.partition_point(|&at| at < offset))
-            .collect()
+        let (parts, origins): (Vec<_>, Vec<_>) =
+            self.module.print(text, true).into_iter().flatten().map(Printer::finish).unzip();
+        debug_assert!(parts == self.parts(), "the shortcut for plain lines changes nothing");
+        origins.iter().flatten().map(|offset| 1 + newlines.partition_point(|at| at < offset)).collect()
     }
 }
 
@@ -87,6 +89,12 @@ fn parse(text: &[u8]) -> Result<Vec<Parsed<'_>>, SyntaxError> {
     }
     modules.extend((!text.is_empty()).then_some(current));
     Ok(modules)
+}
+
+/// Bodies are read last, so one of them may hold a fault that comes before `error`.
+fn earliest_fault(text: &[u8], error: SyntaxError) -> SyntaxError {
+    let invalid = Lexer::new(text).find(|token| token.kind == lexer::Kind::Invalid);
+    invalid.filter(|token| token.offset < error.offset).map_or(error, |token| token.unexpected(""))
 }
 
 /// Which of the three parts of an object a statement goes to.

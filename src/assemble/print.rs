@@ -7,6 +7,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::ring::Renames;
+use super::{forward, plain};
 use crate::ptx::SyntaxError;
 use crate::ptx::lexer::{Gap, Kind, Lexer, Token};
 use crate::ptx::statement::{self, Linkage, Statement};
@@ -37,12 +38,9 @@ impl<'a> Printer<'a> {
         Self { text, renames, bytes: Vec::with_capacity(capacity), origins: keep_origins.then(Vec::new) }
     }
 
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.bytes
-    }
-
-    pub fn into_origins(self) -> Vec<usize> {
-        self.origins.unwrap_or_default()
+    /// The text, and the origins of its lines if they were kept.
+    pub fn finish(self) -> (Vec<u8>, Vec<usize>) {
+        (self.bytes, self.origins.unwrap_or_default())
     }
 
     /// A statement without a body, after its comments.
@@ -77,7 +75,7 @@ impl<'a> Printer<'a> {
                 if self.text[..body.start].trim_end_with(|c| c == ' ' || c == '\t').ends_with(b"\n") {
                     self.end_line(statement.code.start);
                 }
-                self.body(Lexer::within(self.text, body.clone()), head)?;
+                self.body(body.clone(), head)?;
             }
             _ => {
                 let mut tokens = Lexer::within(self.text, statement.code.clone());
@@ -91,33 +89,12 @@ impl<'a> Printer<'a> {
         Ok(())
     }
 
-    /// Declares one name of a definition that is printed later.
     pub fn forward_declaration(&mut self, definition: &Statement<'a>, name: Token<'a>) {
-        let mut lexer = Lexer::within(self.text, name.end()..definition.code.end);
-        let mut end = name.end();
-        let mut depth = 0;
-        // Up to the end of the dimensions or the parameters.
-        while let Some(token) = lexer.find(|token| !token.is_comment()) {
-            depth += i64::from(token.is(b'[') || token.is(b'('));
-            if depth == 0 && token.text != b".noreturn" {
-                break;
-            }
-            depth -= i64::from(token.is(b']') || token.is(b')'));
-            end = token.end();
-        }
-        if definition.body.is_some() {
-            self.tokens(definition.code.start..end, Style::Prototype);
-        } else {
-            let mut lexer = Lexer::within(self.text, definition.code.clone());
-            if definition.linkage != Linkage::Local {
-                lexer.token();
-            }
-            self.bytes.extend(b".extern ");
-            self.tokens(lexer.position()..definition.name.unwrap_or(name).offset, Style::Declaration);
-            self.space();
-            self.tokens(name.offset..end, Style::Declaration);
-        }
-        self.bytes.push(b';');
+        let line = forward::declaration(self.text, definition, name);
+        let style = if definition.body.is_some() { Style::Prototype } else { Style::Declaration };
+        let mut printer = Printer::new(&line, self.renames.clone(), false, 0);
+        printer.tokens(0..line.len(), style);
+        self.bytes.extend(printer.bytes);
         self.end_line(name.offset);
     }
 
@@ -156,8 +133,14 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn body(&mut self, mut lexer: Lexer<'a>, head: &mut Self) -> Result<(), SyntaxError> {
+    fn body(&mut self, range: Range<usize>, head: &mut Self) -> Result<(), SyntaxError> {
+        let mut lexer = Lexer::within(self.text, range.clone());
+        let takes_shortcut = self.origins.is_none() && self.renames.is_none();
         loop {
+            if takes_shortcut && self.bytes.last() == Some(&b'\n') {
+                let start = lexer.position();
+                lexer.seek(start + plain::print_lines(&self.text[start..range.end], &mut self.bytes));
+            }
             let previous_end = lexer.position();
             let token = lexer.token();
             // Only a brace leaves its line open.
@@ -328,12 +311,6 @@ impl<'a> Printer<'a> {
 
     fn suffix(&self, name: &[u8]) -> &[u8] {
         self.renames.as_ref().map_or(&[], |renames| renames.suffix(name))
-    }
-
-    fn space(&mut self) {
-        if self.bytes.last() != Some(&b'\n') {
-            self.bytes.push(b' ');
-        }
     }
 
     /// Ends the line, if anything is on it. `origin` is the offset of a token on it.

@@ -155,3 +155,50 @@ fn in_string(text: &[u8], at: usize) -> bool {
             .last()
             .is_some_and(|open| open.kind == Kind::Invalid && open.text[0] == b'"')
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    const PIECES: [&str; 14] = [
+        "// BEGIN PREAMBLE\n",
+        "// BEGIN GLOBAL VAR DEF: a\n",
+        "// BEGIN VAR DECL: b;\n",
+        ".weak x;\n",
+        ".version 6.3\n",
+        ";\r\n",
+        ";\n",
+        "/*",
+        "//",
+        "\"",
+        "\0",
+        "!<arch>\n",
+        "\u{feff}",
+        "\n",
+    ];
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_chunking_gives_the_same_scan(
+            pieces in prop::collection::vec(prop::sample::select(PIECES.to_vec()), 0..80),
+            step in 1..60_usize,
+        ) {
+            let text = pieces.concat().into_bytes();
+            let mut chunked = Scan::default();
+            let mut start = 0;
+            for end in (0..text.len()).step_by(step) {
+                if let Some(cut) = Scan::last_cut(&text[start..end]) {
+                    chunked.take(&text[start..start + cut], start);
+                    start += cut;
+                }
+            }
+            chunked.take(&text[start..], start);
+            prop_assert_eq!(chunked, Scan::of(&text, 0..text.len()));
+        }
+    }
+}

@@ -121,14 +121,16 @@ impl<'a> Iterator for Statements<'a> {
     }
 }
 
-fn linkage(directive: &[u8]) -> Option<Linkage> {
-    Some(match directive {
-        b".visible" => Linkage::Visible,
-        b".extern" => Linkage::Extern,
-        b".weak" => Linkage::Weak,
-        b".common" => Linkage::Common,
-        _ => return None,
-    })
+impl Linkage {
+    pub fn of(directive: &[u8]) -> Option<Self> {
+        Some(match directive {
+            b".visible" => Self::Visible,
+            b".extern" => Self::Extern,
+            b".weak" => Self::Weak,
+            b".common" => Self::Common,
+            _ => return None,
+        })
+    }
 }
 
 fn kind(directive: &[u8]) -> Option<Kind> {
@@ -156,7 +158,7 @@ impl<'a> Statements<'a> {
         if token.is_comment() {
             return Ok(());
         }
-        while let Some(found) = linkage(token.text) {
+        while let Some(found) = Linkage::of(token.text) {
             if statement.linkage == Linkage::Local || found != Linkage::Visible {
                 statement.linkage = found;
             }
@@ -216,7 +218,7 @@ impl<'a> Statements<'a> {
                     in_pragma = true
                 }
                 lexer::Kind::Directive
-                    if outermost && (kind(token.text).is_some() || linkage(token.text).is_some()) =>
+                    if outermost && (kind(token.text).is_some() || Linkage::of(token.text).is_some()) =>
                 {
                     return Err(unfinished(statement, "another statement starts before its ';'"));
                 }

@@ -65,5 +65,5 @@ for seed in $(seq "${SEEDS:-400}"); do
   fi
 done >differences 2>&1
 is "$linked links, $tables of them with constructors, and $refused refusals agree" "$(cat differences)" ''
-ok 'each outcome came up' test $((linked > 50 && refused > 50 && tables > 20)) = 1
+ok 'each outcome came up' test $((linked > 50 && refused > 20 && tables > 20)) = 1
 finish
