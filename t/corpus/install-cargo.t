@@ -5,7 +5,7 @@
 need_commands cargo git tar make
 
 # Unoptimized, and in one folder that outlasts the test, because the builds are all of its time.
-export CARGO_TARGET_DIR=${BIN%/*}/install-test
+export CARGO_TARGET_DIR=${BIN%/*}/install-test CARGO_INCREMENTAL=0
 cargo_install() { cargo install --quiet --locked --debug "$@"; }
 
 ok 'cargo package' cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$ROOT/Cargo.toml"
@@ -32,4 +32,6 @@ if git -C "$ROOT" rev-parse --git-dir &>/dev/null; then
 else
   skip 'the source is not a git checkout'
 fi
+# Each run builds from a new path, so only the dependencies are worth keeping.
+cargo clean --quiet --manifest-path "$ROOT/Cargo.toml" --package nvptx-filters
 finish
