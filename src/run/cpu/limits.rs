@@ -13,7 +13,7 @@ pub const MOST_FUNCTION_SLOTS: u64 = 1 << 22;
 /// The same for all calls in progress, shared evenly among the lanes.
 pub const MOST_LIVE_SLOTS: usize = 1 << 27;
 /// Operations of one translated function, and likewise slots passed by all its calls.
-pub const MOST_OPERATIONS: usize = 1 << 24;
+pub const MOST_OPERATIONS: usize = 1 << 22;
 /// Of blocks in a function, and of operators in a constant expression.
 pub const DEEPEST_NESTING: usize = 256;
 /// Width or precision of one `vprintf` conversion.

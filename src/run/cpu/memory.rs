@@ -299,22 +299,23 @@ impl Memory {
         Some(())
     }
 
-    /// Reads 2, 4 or 8 bytes, stores what `update` makes of them, and returns the old value.
+    /// Reads 2, 4 or 8 bytes, stores what `update` makes of them, and returns the old and new values.
     pub fn update(
         &mut self,
         address: u64,
         size: u64,
         reach: Reach,
         update: impl Fn(u64) -> u64,
-    ) -> Option<u64> {
+    ) -> Option<(u64, u64)> {
         let cell: &mut [u8] = match size {
             2 => self.cell::<2>(address, reach)?,
             4 => self.cell::<4>(address, reach)?,
             _ => self.cell::<8>(address, reach)?,
         };
-        let old = cell.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+        let read = |cell: &[u8]| cell.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+        let old = read(cell);
         cell.copy_from_slice(&update(old).to_le_bytes()[..cell.len()]);
-        Some(old)
+        Some((old, read(cell)))
     }
 
     /// The string at `address`, up to its NUL or to `limit` bytes.

@@ -82,7 +82,7 @@ impl<'p> Lane<'p> {
     pub fn call(&mut self, site: &CallSite, callee: &'p Routine) -> Result<(), Fault> {
         let caller = self.frame;
         let base = caller.base + caller.routine.slot_count();
-        if base + callee.slot_count() > self.slots.len() {
+        if base + callee.slot_count() > self.slots.len() || self.callers.len() == self.callers.capacity() {
             self.grow(base + callee.slot_count())?;
         }
         let (theirs, ours) = self.slots[caller.base..].split_at_mut(caller.routine.slot_count());
@@ -97,11 +97,13 @@ impl<'p> Lane<'p> {
 
     #[cold]
     fn grow(&mut self, needed: usize) -> Result<(), Fault> {
-        if needed > self.most_slots || self.slots.try_reserve(needed - self.slots.len()).is_err() {
+        let needed = needed.max(self.slots.len());
+        if needed > self.most_slots
+            || self.slots.try_reserve(needed - self.slots.len()).is_err()
+            || self.callers.try_reserve(1).is_err()
+        {
             return Err(Fault::TooManyRegisters);
         }
-        // The list of callers grows only when the slots do, give or take the size of a frame.
-        self.callers.try_reserve(1).map_err(|_| Fault::TooManyRegisters)?;
         self.slots.resize(needed, 0);
         Ok(())
     }

@@ -32,8 +32,6 @@ use warp::{Mask, Place, Warp, members};
 
 /// The fuel that is burnt between looks at the host's clock.
 const SLICE: u32 = 1 << 12;
-/// How much a group of lanes may do while others wait for their turn.
-const TURN: u64 = 1 << 22;
 /// By how many nanoseconds a unit of fuel advances the guest's clock.
 const TICK: u64 = 4;
 
@@ -60,8 +58,6 @@ struct Machine<'p> {
     clock: u64,
     /// The fuel that is left in this slice.
     fuel: u32,
-    /// How much of its turn the running group has used.
-    turn: u64,
     started: Instant,
     settings: &'p Settings,
 }
@@ -88,7 +84,6 @@ pub fn run(
         current: 0,
         clock: 0,
         fuel: SLICE,
-        turn: 0,
         started,
         settings,
     };
@@ -165,11 +160,7 @@ impl<'p> Machine<'p> {
                 _ => {}
             }
         }
-        self.turn += 1;
-        if self.turn >= TURN {
-            self.turn = 0;
-            self.warp.take_turns(group);
-        }
+        self.warp.count_step(group);
         self.spend(stride as u32)
     }
 

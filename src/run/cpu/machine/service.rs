@@ -9,9 +9,6 @@ use super::warp::select;
 use super::{Machine, collective, printf};
 use crate::error::{Error, printable};
 
-/// What an atomic operation or a sleep counts for in a turn: a loop of them is probably waiting.
-const POLLING_COST: u64 = 1 << 10;
-
 impl Machine<'_> {
     /// Executes the service that the current lane is at.
     pub(super) fn serve(&mut self) -> Result<(), Fault> {
@@ -25,12 +22,16 @@ impl Machine<'_> {
             Service::Builtin(builtin) => self.call_driver(*builtin)?,
             Service::Read(special) => self.read(*special),
             Service::Atomic { size, reach, rule } => {
-                self.turn += POLLING_COST;
-                let old = self.memory.update(b, *size, *reach, |old| rule([old, a, c, 0]));
-                old.ok_or(BadAccess { access: Access::Atomic, address: b, size: *size })?
+                let values = self.memory.update(b, *size, *reach, |old| rule([old, a, c, 0]));
+                let (old, new) =
+                    values.ok_or(BadAccess { access: Access::Atomic, address: b, size: *size })?;
+                if old == new {
+                    self.warp.count_poll();
+                }
+                old
             }
             Service::Sleep => {
-                self.turn += POLLING_COST;
+                self.warp.count_poll();
                 self.clock = self.clock.wrapping_add(b & u64::from(u32::MAX));
                 0
             }

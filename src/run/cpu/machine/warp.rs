@@ -8,6 +8,10 @@ use foldhash::HashMap;
 
 use super::lane::Lane;
 
+/// How many steps a group of lanes may take while others wait, and what a poll counts for.
+const TURN: u64 = 1 << 22;
+const POLL: u64 = 1 << 12;
+
 /// A set of lanes, one bit each.
 pub type Mask = u32;
 
@@ -33,6 +37,8 @@ pub struct Place {
 struct Meeting {
     expected: Mask,
     arrived: Mask,
+    /// When the first of those arrived.
+    since: u64,
 }
 
 pub struct Warp<'p> {
@@ -48,6 +54,9 @@ pub struct Warp<'p> {
     meetings: HashMap<u64, Meeting>,
     meetings_called: u64,
     leader: usize,
+    /// In steps.
+    time: u64,
+    turn_ends: u64,
 }
 
 impl<'p> Warp<'p> {
@@ -61,6 +70,8 @@ impl<'p> Warp<'p> {
             meetings: HashMap::default(),
             meetings_called: 0,
             leader: 0,
+            time: 0,
+            turn_ends: TURN,
             lanes,
         }
     }
@@ -77,7 +88,7 @@ impl<'p> Warp<'p> {
     /// The lanes to run now. Empty if all have exited or are blocked for good.
     pub fn next_group(&mut self) -> Mask {
         if self.ready() == 0 {
-            self.give_up_a_meeting();
+            self.give_up_a_meeting(0);
         }
         let ready = self.ready();
         if ready == 0 {
@@ -87,10 +98,16 @@ impl<'p> Warp<'p> {
         select(ready, |lane| self.lanes[lane].is_beside(&self.lanes[self.leader]))
     }
 
-    /// Lets other lanes than `group` run, since it may be spinning until they do.
-    pub fn take_turns(&mut self, group: Mask) {
+    /// Notes a step of `group`. After a turn's worth, other lanes get to run, since it may be
+    /// spinning until they do.
+    pub fn count_step(&mut self, group: Mask) {
+        self.time += 1;
+        if self.time < self.turn_ends {
+            return;
+        }
+        self.turn_ends = self.time + TURN;
         if self.ready() & !group == 0 {
-            self.give_up_a_meeting();
+            self.give_up_a_meeting(TURN);
         }
         let others = self.ready() & !group;
         if others != 0 {
@@ -98,10 +115,16 @@ impl<'p> Warp<'p> {
         }
     }
 
-    /// Sends on the lanes that wait at the latest meeting to have any.
-    fn give_up_a_meeting(&mut self) {
-        let attended = self.meetings.iter_mut().filter(|(_, meeting)| meeting.arrived != 0);
-        if let Some((_, meeting)) = attended.max_by_key(|(number, _)| **number) {
+    /// Notes a sign that a lane is waiting for another: a sleep, or an atomic that changed nothing.
+    pub fn count_poll(&mut self) {
+        self.time += POLL;
+    }
+
+    /// Sends on the lanes at the latest meeting where some have waited for `patience` steps.
+    fn give_up_a_meeting(&mut self, patience: u64) {
+        let is_overdue = |meeting: &Meeting| meeting.arrived != 0 && self.time - meeting.since >= patience;
+        let overdue = self.meetings.iter_mut().filter(|(_, meeting)| is_overdue(meeting));
+        if let Some((_, meeting)) = overdue.max_by_key(|(number, _)| **number) {
             self.parked &= !std::mem::take(&mut meeting.arrived);
         }
     }
@@ -119,7 +142,7 @@ impl<'p> Warp<'p> {
             select(group, |lane| self.appointments[lane].last().is_none_or(|&(next, _)| next != place));
         if expected != 0 {
             self.meetings_called += 1;
-            self.meetings.insert(self.meetings_called, Meeting { expected, arrived: 0 });
+            self.meetings.insert(self.meetings_called, Meeting { expected, arrived: 0, since: 0 });
             members(expected).for_each(|lane| self.appointments[lane].push((place, self.meetings_called)));
         }
     }
@@ -146,6 +169,9 @@ impl<'p> Warp<'p> {
 
     fn stop_expecting(&mut self, number: u64, lane: usize, arrives: bool) {
         let Some(meeting) = self.meetings.get_mut(&number) else { return };
+        if meeting.arrived == 0 {
+            meeting.since = self.time;
+        }
         meeting.expected &= !(1 << lane);
         meeting.arrived |= Mask::from(arrives) << lane;
         if meeting.expected == 0 {

@@ -1,6 +1,7 @@
 //! Function headers and call prototypes.
 
 use std::fmt::{self, Display};
+use std::rc::Rc;
 
 use super::{Parsed, Tokens, Variable};
 use crate::ptx::lexer::Kind;
@@ -13,8 +14,8 @@ pub struct Prototype<'a> {
 /// A prototype as `nvlink` compares it: names, signedness and alignment don't count.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Signature {
-    pub results: Box<[Shape]>,
-    pub parameters: Box<[Shape]>,
+    pub results: Rc<[Shape]>,
+    pub parameters: Rc<[Shape]>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -110,10 +110,10 @@ impl<'a> Translator<'_, 'a> {
             return Err(mismatch());
         }
         let (mut passed, mut received) = (Vec::new(), Vec::new());
-        for (&argument, shape) in arguments.iter().zip(&signature.parameters) {
+        for (&argument, shape) in arguments.iter().zip(&*signature.parameters) {
             passed.extend(self.call_operand(argument, shape.size, false)?.ok_or_else(mismatch)?);
         }
-        for (&result, shape) in results.iter().zip(&signature.results) {
+        for (&result, shape) in results.iter().zip(&*signature.results) {
             received.extend(self.call_operand(result, shape.size, true)?.ok_or_else(mismatch)?);
         }
         self.emit(Op { target: self.tables.calls.len() as u32, ..op(Code::Call, DISCARD, ZERO, address) });
