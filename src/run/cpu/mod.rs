@@ -12,6 +12,8 @@ mod memory;
 mod native;
 mod program;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 use std::io::{self, Write};
@@ -32,13 +34,13 @@ pub struct Cpu;
 
 impl Device for Cpu {
     fn run(&self, launch: &Launch) -> Result<i32> {
-        run(launch, &mut io::stdout().lock())
+        run(launch, native_policy()?, &mut io::stdout().lock())
     }
 }
 
 /// Runs the kernel, with what it prints going to `output`, and returns its status.
-pub fn run(launch: &Launch, output: &mut dyn Write) -> Result<i32> {
-    let settings = settings(launch)?;
+fn run(launch: &Launch, native: Policy, output: &mut dyn Write) -> Result<i32> {
+    let settings = settings(launch, native)?;
     let mut memory = new_memory()?;
     let program = program::load(launch.modules, &mut memory)?;
     let kernel = kernel(&program)?;
@@ -72,7 +74,7 @@ fn new_memory() -> Result<Memory> {
     Memory::new().map_err(|error| Error::io("could not allocate the device's memory", &error))
 }
 
-fn settings(launch: &Launch) -> Result<Settings> {
+fn settings(launch: &Launch, native: Policy) -> Result<Settings> {
     let within = |what: &str, value: u64, least: u64, most: u64| {
         let refusal =
             || Error::new(format!("{what} {value} is out of range: the CPU device takes {least} to {most}"));
@@ -89,13 +91,17 @@ fn settings(launch: &Launch) -> Result<Settings> {
         heap_size: within("the heap size", launch.heap_size, 0, MOST_HEAP_BYTES)?,
         timeout: launch.timeout,
         trace: launch.trace,
-        native: match std::env::var_os(NATIVE_VARIABLE).unwrap_or_default().as_encoded_bytes() {
-            b"" | b"hot" => Policy::Hot,
-            b"never" => Policy::Never,
-            b"always" => Policy::Always,
-            _ => return Err(Error::new(format!("{NATIVE_VARIABLE} must be hot, never or always"))),
-        },
+        native,
     })
+}
+
+fn native_policy() -> Result<Policy> {
+    match std::env::var_os(NATIVE_VARIABLE).unwrap_or_default().as_encoded_bytes() {
+        b"" | b"hot" => Ok(Policy::Hot),
+        b"never" => Ok(Policy::Never),
+        b"always" => Ok(Policy::Always),
+        _ => Err(Error::new(format!("{NATIVE_VARIABLE} must be hot, never or always"))),
+    }
 }
 
 fn kernel(program: &Program) -> Result<usize> {
