@@ -1,109 +1,134 @@
 //! A shortcut for the lines that make up nearly all of a body: those with only names, numbers,
-//! spaces and simple punctuation. It prints what `Printer` would, at a few cycles a byte.
+//! spaces and simple punctuation. It prints what `Printer` would, by copying the runs of bytes that
+//! need no change.
 
 /// What the last byte was part of. The values are bit positions in the entries of `NEXT`.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum State {
-    Start = 0,
+    /// White space or a comma, after which white space is dropped.
+    Gap = 0,
     Word = 6,
     Number = 12,
     Dot = 18,
     Directive = 24,
     Punct = 30,
-    Comma = 36,
-    Space = 42,
-    /// The byte ends the line, or needs the lexer.
-    Stop = 48,
+    /// The byte ends the run.
+    Stop = 36,
+    /// So does this one: a directive that needs a space before it.
+    Unspaced = 42,
 }
 
 use State::*;
 
 const fn step(state: State, byte: u8) -> State {
     match (state, byte) {
-        (Start, b' ' | b'\t' | b'\r' | b'\n') => Start,
-        (Comma, b' ' | b'\t') => Comma,
-        (_, b' ' | b'\t') => Space,
-        (Dot, b'0'..=b'9') | (Number, b'.' | b'_' | b'$' | b'%') => Stop,
+        (Gap, b' ') | (Dot, b'0'..=b'9') | (Number, b'.' | b'_' | b'$' | b'%') => Stop,
+        (_, b' ' | b',') => Gap,
+        (Gap, b'.') => Dot,
         (Word, b'.') => Word,
-        (_, b'.') => Dot,
+        (_, b'.') => Unspaced,
         (_, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' | b'%') => match state {
             Word | Number => state,
             Dot | Directive => Directive,
             _ if byte.is_ascii_digit() => Number,
             _ => Word,
         },
-        (_, b',') => Comma,
         (_, b'[' | b']' | b'(' | b')' | b'<' | b'>' | b'+' | b'-' | b'|') => Punct,
         _ => Stop,
     }
 }
 
-const fn wants_space(state: State, byte: u8) -> bool {
-    match state {
-        Space => !byte.is_ascii_whitespace(),
-        Dot | Directive | Punct => byte == b'.',
-        _ => false,
-    }
-}
-
 /// For each byte, every state's successor at that state's bit position, so that a step is one
-/// shift, and waits for no load.
-static NEXT: [u64; 256] = table(false);
-/// In the same way: 1 when a space is printed before the byte, and 2 when the byte itself is.
-static PRINTS: [u64; 256] = table(true);
-
-const fn table(prints: bool) -> [u64; 256] {
-    let states = [Start, Word, Number, Dot, Directive, Punct, Comma, Space];
+/// shift and waits for no load.
+static NEXT: [u64; 256] = {
+    let states = [Gap, Word, Number, Dot, Directive, Punct];
     let mut table = [0; 256];
     let mut index = 0;
     while index < 256 * states.len() {
-        let (byte, state) = ((index % 256) as u8, states[index / 256]);
-        let value = match prints {
-            true => wants_space(state, byte) as u64 + 2 * !byte.is_ascii_whitespace() as u64,
-            false => step(state, byte) as u64,
-        };
-        table[byte as usize] |= value << state as u64;
+        let (byte, state) = (index % 256, states[index / 256]);
+        table[byte] |= (step(state, byte as u8) as u64) << state as u64;
         index += 1;
     }
     table
-}
-
-/// A byte prints two at most, so that the line's index fits a `u8`.
-const LONGEST: usize = 126;
+};
 
 /// Prints the plain lines at the start of `text`, and returns the number of bytes that they took.
 pub fn print_lines(text: &[u8], output: &mut Vec<u8>) -> usize {
-    let mut line = [0; 256];
-    let mut taken = 0;
+    let mut rest = text;
     loop {
-        let rest = &text[taken..];
-        let (mut state, mut length) = (Start as u32, 0_u8);
-        let stop = rest.iter().take(LONGEST).position(|&byte| {
-            let prints = PRINTS[usize::from(byte)].wrapping_shr(state) as u8;
-            state = NEXT[usize::from(byte)].wrapping_shr(state) as u32;
-            line[usize::from(length)] = b' ';
-            length = length.wrapping_add(prints & 1);
-            line[usize::from(length)] = byte;
-            length = length.wrapping_add(prints >> 1 & 1);
-            state & 63 == Stop as u32
-        });
-        let Some(stop) = stop else { return taken };
-        let printed = &line[..usize::from(length)];
-        let line_directive = printed.starts_with(b".loc") || printed.starts_with(b".file");
-        let whole = match (printed, &rest[stop..]) {
-            ([b'.', b'l', b'o', b'c', b' ', numbers @ ..], [b'\n', ..]) => {
-                numbers.iter().all(|&byte| byte == b' ' || byte.is_ascii_digit())
-            }
-            (_, [b';', ..]) => !line_directive || printed.starts_with(b".local "),
-            ([b'{' | b'}'], [_, b'\n', ..]) => true,
-            ([b'$', name @ .., b':'], [_, b'\n', ..]) => name.iter().all(u8::is_ascii_alphanumeric),
-            _ => false,
+        let printed = output.len();
+        let Some(after) = print_line(rest.trim_ascii_start(), output) else {
+            output.truncate(printed);
+            return text.len() - rest.len();
         };
-        if !whole {
-            return taken;
-        }
-        output.extend_from_slice(printed);
         output.push(b'\n');
-        taken += stop + 1;
+        rest = after;
     }
+}
+
+#[inline(always)]
+fn print_line<'a>(line: &'a [u8], output: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let is_loc = match line {
+        [b'{' | b'}', b'\n', ..] => {
+            output.push(line[0]);
+            return Some(&line[1..]);
+        }
+        [b'.', b'l', b'o', b'c', b' ', ..] => true,
+        [b'.', b'l', b'o', b'c', b'a', b'l', ..] => false,
+        [b'.', b'l', b'o', b'c', ..] | [b'.', b'f', b'i', b'l', b'e', ..] => return None,
+        _ => false,
+    };
+    let mut rest = line;
+    loop {
+        let mut state = Gap as u32;
+        let length = rest.iter().position(|&byte| {
+            state = NEXT[usize::from(byte)].wrapping_shr(state) as u32 & 63;
+            state >= Stop as u32
+        })?;
+        let (run, after) = rest.split_at(length);
+        let is_whole = rest.len() == line.len();
+        match after {
+            [b'\n', ..] if is_loc && is_whole && matches!(run, [.., b'0'..=b'9']) && is_numbers(&run[4..]) => {
+                append(output, rest, length);
+                return Some(after);
+            }
+            _ if is_loc => return None,
+            [b';', ..] => {
+                append(output, rest, length + 1);
+                return Some(&after[1..]);
+            }
+            [b':', b'\n', ..] if is_whole && is_label(run) => {
+                append(output, rest, length + 1);
+                return Some(&after[1..]);
+            }
+            [b'.', b'a'..=b'z', ..] if state == Unspaced as u32 => rest = after,
+            [b' ' | b'\t', ..] => rest = &after[after.iter().position(|byte| !matches!(byte, b' ' | b'\t'))?..],
+            _ => return None,
+        }
+        output.extend_from_slice(run);
+        if !matches!(run.last(), Some(b' ' | b',')) {
+            output.push(b' ');
+        }
+    }
+}
+
+/// Appends `text[..length]`. A copy of a fixed size is a few instructions; one of any size is a call.
+#[inline(always)]
+fn append(output: &mut Vec<u8>, text: &[u8], length: usize) {
+    match text.first_chunk::<48>().filter(|chunk| length <= chunk.len()) {
+        Some(chunk) => {
+            let end = output.len() + length;
+            output.extend_from_slice(chunk);
+            output.truncate(end);
+        }
+        None => output.extend_from_slice(&text[..length]),
+    }
+}
+
+fn is_numbers(text: &[u8]) -> bool {
+    text.iter().all(|&byte| byte == b' ' || byte.is_ascii_digit())
+}
+
+fn is_label(text: &[u8]) -> bool {
+    matches!(text, [b'$', name @ ..] if name.iter().all(u8::is_ascii_alphanumeric))
 }
