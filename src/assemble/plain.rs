@@ -88,7 +88,9 @@ fn print_line<'a>(line: &'a [u8], output: &mut Vec<u8>) -> Option<&'a [u8]> {
         let (run, after) = rest.split_at(length);
         let is_whole = rest.len() == line.len();
         match after {
-            [b'\n', ..] if is_loc && is_whole && matches!(run, [.., b'0'..=b'9']) && is_numbers(&run[4..]) => {
+            [b'\n', ..]
+                if is_loc && is_whole && matches!(run, [.., b'0'..=b'9']) && is_numbers(&run[4..]) =>
+            {
                 append(output, rest, length);
                 return Some(after);
             }
@@ -102,7 +104,9 @@ fn print_line<'a>(line: &'a [u8], output: &mut Vec<u8>) -> Option<&'a [u8]> {
                 return Some(&after[1..]);
             }
             [b'.', b'a'..=b'z', ..] if state == Unspaced as u32 => rest = after,
-            [b' ' | b'\t', ..] => rest = &after[after.iter().position(|byte| !matches!(byte, b' ' | b'\t'))?..],
+            [b' ' | b'\t', ..] => {
+                rest = &after[after.iter().position(|byte| !matches!(byte, b' ' | b'\t'))?..]
+            }
             _ => return None,
         }
         output.extend_from_slice(run);

@@ -51,7 +51,7 @@ impl Input {
         let mut scan = Scan::default();
         let source = Source::open_with(path, &mut scan)?;
         let scan = if source.is_piped() { scan } else { scan_all(source.bytes()) };
-        Self::lay_out(source, &scan, Some(path.parent().unwrap_or(path)))
+        Self::lay_out(source, scan, Some(path.parent().unwrap_or(path)))
     }
 
     /// Opens many, on several threads when that pays.
@@ -65,7 +65,7 @@ impl Input {
     /// Takes apart bytes that are in memory. They may not name other files, as a thin archive does.
     pub fn from_source(source: Source) -> Result<Self> {
         let scan = scan_all(source.bytes());
-        Self::lay_out(source, &scan, None)
+        Self::lay_out(source, scan, None)
     }
 
     /// Every module in order, the members of archives too.
@@ -93,10 +93,10 @@ impl Input {
         [self].into_iter().chain(&self.layout.thin_members).map(|input| &input.source)
     }
 
-    fn lay_out(source: Source, scan: &Scan, folder: Option<&Path>) -> Result<Self> {
+    fn lay_out(source: Source, scan: Scan, folder: Option<&Path>) -> Result<Self> {
         reject_foreign(&source.name, source.bytes())?;
-        let mut records = Vec::with_capacity(scan.markers.len());
-        let splitter = Splitter::new(source.bytes(), scan, &mut records);
+        let Scan { markers: mut records, signs } = scan;
+        let splitter = Splitter::new(source.bytes(), &signs, &mut records, 0);
         let mut builder = Builder { source: &source, folder, splitter, layout: Layout::default() };
         builder.add_all()?;
         let mut layout = builder.layout;
@@ -188,8 +188,9 @@ impl Builder<'_> {
                 self.splitter.split(data.clone(), extents)
             } else {
                 // A BSD archive puts the name on the member's first line.
-                Splitter::new(text, &Scan::of(text, data.clone()), self.splitter.records)
-                    .split(data.clone(), extents)
+                let (scan, first) = (Scan::of(text, data.clone()), self.splitter.records.len());
+                self.splitter.records.extend(scan.markers);
+                Splitter::new(text, &scan.signs, self.splitter.records, first).split(data.clone(), extents)
             };
             let nested = |at| Err(SyntaxError::new(at, "an archive inside an archive cannot be linked"));
             split.and_then(|archive| archive.map_or(Ok(()), nested)).map_err(|error| {

@@ -5,6 +5,7 @@ mod foreign;
 mod input;
 mod module;
 mod scan;
+mod sieve;
 mod split;
 mod symbol;
 

@@ -2,12 +2,12 @@
 //! What it notes depends on no earlier line, so chunks can be scanned in any order.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use memchr::{memchr2, memchr3, memmem, memrchr2};
+use memchr::{memchr2, memrchr2};
 
 use super::archive;
+use super::sieve::next_candidate;
 use super::symbol::{Record, parse_marker};
 use crate::io::source::ChunkWork;
 use crate::ptx::BYTE_ORDER_MARK;
@@ -15,8 +15,8 @@ use crate::ptx::lexer::{Kind, Lexer};
 
 pub const PREAMBLE_MARKER: &[u8] = b"// BEGIN PREAMBLE";
 const VERSION: &[u8] = b".version";
-/// Small enough that the second search of a chunk finds it in the cache.
-const CHUNK: usize = 128 << 10;
+/// The share of a file that a thread takes at a time.
+const CHUNK: usize = 512 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sign {
@@ -59,18 +59,10 @@ impl ChunkWork for Scan {
     }
 
     fn take(&mut self, text: &[u8], base: usize) {
-        static VERSIONS: LazyLock<memmem::Finder> = LazyLock::new(|| memmem::Finder::new(VERSION));
-        let version_from = |from: usize| VERSIONS.find(&text[from..]).map_or(text.len(), |at| from + at);
-        let mut version = version_from(0);
         let mut position = 0;
-        loop {
-            if version < position {
-                version = version_from(position);
-            }
-            let at = memchr3(b'/', 0, b'<', &text[position..version]).map_or(version, |at| position + at);
+        while let Some(at) = next_candidate(text, position) {
             position = at + 1;
             match &text[at..] {
-                [] => return,
                 [b'/', b'/', ..] => position = self.line_comment(text, at, base),
                 [b'/', b'*', ..] if !in_string(text, at) => self.signs.push((base + at, Sign::BlockComment)),
                 [0, ..] => {
@@ -143,7 +135,8 @@ pub fn starts_line(text: &[u8], at: usize) -> bool {
 }
 
 fn is_version_directive(text: &[u8], at: usize) -> bool {
-    text.get(at + VERSION.len()).is_some_and(u8::is_ascii_whitespace) && !in_string(text, at)
+    text[at..].strip_prefix(VERSION).and_then(<[u8]>::first).is_some_and(u8::is_ascii_whitespace)
+        && !in_string(text, at)
 }
 
 /// Strings hold paths, so a look back over the longest path is enough.

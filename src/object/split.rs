@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::scan::{PREAMBLE_MARKER, Scan, Sign, nul_run, starts_line};
+use super::scan::{PREAMBLE_MARKER, Sign, nul_run, starts_line};
 use super::symbol::{Record, parse_marker};
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::{BYTE_ORDER_MARK, SyntaxError};
@@ -16,7 +16,7 @@ const LONGEST_NUL_RUN: usize = 1 << 17;
 #[derive(Debug)]
 pub struct Extent {
     pub range: Range<usize>,
-    /// Its markers, among those that `Splitter::records` collects.
+    /// Its markers, in `Splitter::records`.
     pub records: Range<usize>,
     /// GCC wrote it, or it has markers for another reason.
     pub marked: bool,
@@ -26,8 +26,10 @@ pub struct Extent {
 pub struct Splitter<'a> {
     text: &'a [u8],
     signs: &'a [(usize, Sign)],
-    markers: &'a [Record],
+    /// The scan's markers. Those that count are moved down over those that don't.
     pub records: &'a mut Vec<Record>,
+    unread: Range<usize>,
+    kept: usize,
 }
 
 #[derive(Default)]
@@ -39,8 +41,14 @@ struct Open {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(text: &'a [u8], scan: &'a Scan, records: &'a mut Vec<Record>) -> Self {
-        Self { text, signs: &scan.signs, markers: &scan.markers, records }
+    /// The markers that go with `signs` are `records[first..]`.
+    pub fn new(
+        text: &'a [u8],
+        signs: &'a [(usize, Sign)],
+        records: &'a mut Vec<Record>,
+        first: usize,
+    ) -> Self {
+        Self { text, signs, unread: first..records.len(), kept: first, records }
     }
 
     /// Adds the modules of `range`, up to the first archive, whose offset it returns.
@@ -57,7 +65,7 @@ impl<'a> Splitter<'a> {
             match sign {
                 Sign::Preamble => {
                     self.keep_markers(at);
-                    if open.has_preamble || open.has_version || self.records.len() > open.first_record {
+                    if open.has_preamble || open.has_version || self.kept > open.first_record {
                         found.push(self.close(&open, at));
                         open = self.open(at);
                     }
@@ -102,14 +110,14 @@ impl<'a> Splitter<'a> {
         }
         found.extend((open.start < range.end).then(|| self.close(&open, range.end)));
         // In an archive, the next header seems to finish the line.
-        match self.records[open.first_record..].last() {
+        match self.records[open.first_record..self.kept].last() {
             Some(last) if last.offset + last.length as usize >= range.end => Err(broken_marker(last.offset)),
             _ => Ok(None),
         }
     }
 
     fn open(&self, start: usize) -> Open {
-        Open { start, first_record: self.records.len(), ..Open::default() }
+        Open { start, first_record: self.kept, ..Open::default() }
     }
 
     fn close(&mut self, open: &Open, end: usize) -> Extent {
@@ -119,20 +127,28 @@ impl<'a> Splitter<'a> {
         let after_mark = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
         let start = end - after_mark.len();
         let length = after_mark.strip_suffix(BYTE_ORDER_MARK).unwrap_or(after_mark).len();
-        let records = open.first_record..self.records.len();
+        let records = open.first_record..self.kept;
         Extent { range: start..start + length, marked: open.has_preamble || !records.is_empty(), records }
     }
 
     fn keep_markers(&mut self, end: usize) {
-        let count = self.markers.iter().take_while(|marker| marker.offset < end).count();
-        self.records.extend(&self.markers[..count]);
-        self.markers = &self.markers[count..];
+        let markers = self.read_markers(end);
+        if markers.start != self.kept {
+            self.records.copy_within(markers.clone(), self.kept);
+        }
+        self.kept += markers.len();
     }
 
     fn skip_to(&mut self, start: usize) {
         self.signs = &self.signs[self.signs.iter().take_while(|(at, _)| *at < start).count()..];
-        self.markers =
-            &self.markers[self.markers.iter().take_while(|marker| marker.offset < start).count()..];
+        self.read_markers(start);
+    }
+
+    fn read_markers(&mut self, end: usize) -> Range<usize> {
+        let first = self.unread.start;
+        self.unread.start +=
+            self.records[self.unread.clone()].iter().take_while(|marker| marker.offset < end).count();
+        first..self.unread.start
     }
 }
 
