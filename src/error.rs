@@ -102,3 +102,14 @@ pub fn printable(bytes: &[u8]) -> Cow<'_, str> {
     }
     escaped.into()
 }
+
+/// JSON escapes only the control characters below a space, and a terminal obeys the others too.
+pub fn printable_json(json: String) -> String {
+    let is_raw_control = |c: char| c.is_control() && c > ' ';
+    if !json.contains(is_raw_control) {
+        return json;
+    }
+    json.chars()
+        .map(|c| if is_raw_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect()
+}

@@ -49,8 +49,7 @@ fn release(value: &OsStr) -> Result<u32, String> {
 pub fn arch() -> ExitCode {
     Command::new(Family::Filter, "arch").main(&SYNTAX, Options::default(), |options| {
         let (text, json) = answer(&options)?;
-        if options.json { super::verify::print_json(&json) } else { output::print(text.as_bytes()) }
-            .map(|()| 0)
+        if options.json { super::print_json(&json) } else { output::print(text.as_bytes()) }.map(|()| 0)
     })
 }
 

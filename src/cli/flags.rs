@@ -17,12 +17,18 @@ pub struct Flag<O> {
     pub help: &'static str,
     /// Gets the value, or an empty one. An `Err` says what a right value looks like.
     pub apply: Apply<O>,
+    request: Request,
 }
 
 pub type Apply<O> = fn(&mut O, &OsStr) -> Result<(), String>;
 
 pub const fn flag<O>(spelling: &'static str, help: &'static str, apply: Apply<O>) -> Flag<O> {
-    Flag { spelling, help, apply }
+    Flag { spelling, help, apply, request: Request::Work }
+}
+
+/// A flag that ends the parsing, and asks for something other than the command's work.
+pub const fn asks<O>(spelling: &'static str, help: &'static str, request: Request) -> Flag<O> {
+    Flag { spelling, help, apply: |_, _| Ok(()), request }
 }
 
 /// A flag that is accepted for the sake of build systems, and does nothing.
@@ -86,21 +92,21 @@ pub struct Syntax<O: 'static> {
     pub operands: Operands<O>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Request {
     Work,
     Help,
     Version,
 }
 
-enum Found<'a, O> {
-    Flag(&'a Flag<O>),
-    Builtin(Request),
-}
-
 impl<O> Syntax<O> {
+    const COMMON: &[Flag<O>] = &[
+        asks("--help", "Print this help and exit", Request::Help),
+        asks("--version", "Print the version and exit", Request::Version),
+    ];
+
     fn all(&self) -> impl Iterator<Item = &Flag<O>> {
-        self.flags.iter().copied().flatten()
+        self.flags.iter().copied().flatten().chain(Self::COMMON)
     }
 
     pub fn parse(&self, options: &mut O, arguments: Vec<OsString>) -> Result<Request> {
@@ -120,10 +126,12 @@ impl<O> Syntax<O> {
             }
             let (name, value) =
                 bytes.split_once_str("=").map_or((bytes, None), |(name, value)| (name, Some(value)));
-            match self.find_long(name)? {
-                Some(Found::Builtin(request)) => return Ok(request),
-                Some(Found::Flag(flag)) => apply(flag, name, value, options, &mut arguments)?,
+            let request = match self.find_long(name)? {
+                Some(flag) => apply(flag, name, value, options, &mut arguments)?,
                 None => self.parse_letters(bytes, options, &mut arguments)?,
+            };
+            if request != Request::Work {
+                return Ok(request);
             }
         }
         arguments.for_each(|argument| operand(options, argument));
@@ -131,18 +139,14 @@ impl<O> Syntax<O> {
     }
 
     /// A name of several letters: whole after one dash, whole or abbreviated after two.
-    fn find_long(&self, typed: &[u8]) -> Result<Option<Found<'_, O>>> {
+    fn find_long(&self, typed: &[u8]) -> Result<Option<&Flag<O>>> {
         if !typed.starts_with(b"--") {
-            return Ok(self.find_exact(typed).filter(|_| typed.len() > 2).map(Found::Flag));
+            return Ok(self.find_exact(typed).filter(|_| typed.len() > 2));
         }
-        let builtin = [("--help", Request::Help), ("--version", Request::Version)];
-        let mut matches: Vec<_> =
-            (self.all().flat_map(|flag| flag.names().map(move |name| (name, Found::Flag(flag)))))
-                .chain(builtin.map(|(name, request)| (name, Found::Builtin(request))))
-                .filter(|(name, _)| name.as_bytes().starts_with(typed))
-                .collect();
+        let named = self.all().flat_map(|flag| flag.names().map(move |name| (name, flag)));
+        let mut matches: Vec<_> = named.filter(|(name, _)| name.as_bytes().starts_with(typed)).collect();
         matches.sort_by_key(|(name, _)| *name);
-        let Some(&(shortest, _)) = matches.first() else { return Err(unknown(typed)) };
+        let Some(&(shortest, flag)) = matches.first() else { return Err(unknown(typed)) };
         // `--verif` means `--verify`, though `--verify-timeout` starts the same way.
         if !matches.iter().all(|(name, _)| name.starts_with(shortest)) {
             let names: Vec<_> = matches.iter().map(|(name, _)| *name).collect();
@@ -152,7 +156,7 @@ impl<O> Syntax<O> {
                 names.join(", ")
             )));
         }
-        Ok(Some(matches.swap_remove(0).1))
+        Ok(Some(flag))
     }
 
     fn find_exact(&self, typed: &[u8]) -> Option<&Flag<O>> {
@@ -165,11 +169,11 @@ impl<O> Syntax<O> {
         argument: &[u8],
         options: &mut O,
         rest: &mut impl Iterator<Item = OsString>,
-    ) -> Result<()> {
+    ) -> Result<Request> {
         for (index, &letter) in argument.iter().enumerate().skip(1) {
             let name = [b'-', letter];
             let flag = self.find_exact(&name).ok_or_else(|| unknown(argument))?;
-            if flag.takes() != Takes::Nothing {
+            if flag.takes() != Takes::Nothing || flag.request != Request::Work {
                 let attached = Some(&argument[index + 1..]).filter(|value| !value.is_empty());
                 return apply(flag, &name, attached, options, rest);
             }
@@ -179,16 +183,13 @@ impl<O> Syntax<O> {
             }
             apply(flag, &name, None, options, rest)?;
         }
-        Ok(())
+        Ok(Request::Work)
     }
 
     pub fn help(&self, command: &str) -> String {
         const COLUMN: usize = 28;
         let mut text = format!("Usage: {command} {}\n{}\n\nOptions:\n", self.usage, self.about);
-        let builtin = [("--help", "Print this help and exit"), ("--version", "Print the version and exit")];
-        let described =
-            self.all().filter(|flag| !flag.help.is_empty()).map(|flag| (flag.spelling, flag.help));
-        for (spelling, help) in described.chain(builtin) {
+        for Flag { spelling, help, .. } in self.all().filter(|flag| !flag.help.is_empty()) {
             let gap = if spelling.len() + 2 > COLUMN { format!("\n  {:COLUMN$}", "") } else { String::new() };
             text += &format!("  {spelling:COLUMN$}{gap}{help}\n");
         }
@@ -211,7 +212,7 @@ fn apply<O>(
     attached: Option<&[u8]>,
     options: &mut O,
     rest: &mut impl Iterator<Item = OsString>,
-) -> Result<()> {
+) -> Result<Request> {
     let name = name.as_bstr();
     let value = match (flag.takes(), attached) {
         (Takes::Nothing, Some(_)) => return Err(Error::Usage(format!("option '{name}' takes no value"))),
@@ -222,6 +223,7 @@ fn apply<O>(
         (_, None) => OsString::new(),
     };
     (flag.apply)(options, &value)
+        .map(|()| flag.request)
         .map_err(|why| Error::Usage(format!("invalid value '{}' for '{name}': {why}", value.display())))
 }
 

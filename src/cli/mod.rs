@@ -17,7 +17,7 @@ use std::fmt::Display;
 use std::io::Write;
 use std::process::ExitCode;
 
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, Result, printable, printable_json};
 use crate::io::output;
 use crate::io::source::Source;
 use flags::{Request, Syntax};
@@ -115,6 +115,10 @@ impl Command {
 
 fn arguments() -> Vec<OsString> {
     std::env::args_os().skip(1).collect()
+}
+
+fn print_json(value: &serde_json::Value) -> Result<()> {
+    output::print(printable_json(format!("{value:#}\n")).as_bytes())
 }
 
 /// One write, so that the lines of parallel jobs don't mix. If it fails there is nobody to tell.

@@ -40,7 +40,8 @@ pub fn expand(arguments: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Source>)> 
     Ok((expanded, files))
 }
 
-fn words(text: &[u8]) -> Result<Vec<OsString>, &'static str> {
+/// Splits at white space. Quotes group, and a backslash takes the next byte as it is.
+pub fn words(text: &[u8]) -> Result<Vec<OsString>, &'static str> {
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
     let mut quote = None;
@@ -48,7 +49,9 @@ fn words(text: &[u8]) -> Result<Vec<OsString>, &'static str> {
     while let Some(byte) = bytes.next() {
         match byte {
             0 => return Err("a NUL byte: this is not a list of arguments in UTF-8"),
-            b'\\' => word.get_or_insert_default().push(bytes.next().ok_or("the file ends in a backslash")?),
+            b'\\' => {
+                word.get_or_insert_default().push(bytes.next().ok_or("the last word ends in a backslash")?)
+            }
             _ if quote == Some(byte) => quote = None,
             b'"' | b'\'' if quote.is_none() => {
                 quote = Some(byte);

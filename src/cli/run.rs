@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::flags::{Operands, Syntax, choice, flag, set};
+use super::flags::{Operands, Request, Syntax, asks, choice, flag, set};
 use super::{Command, Family};
 use crate::error::{Error, Result};
 use crate::object::Input;
@@ -69,6 +69,8 @@ static SYNTAX: Syntax<Options> = Syntax {
             set(&mut o.timeout, seconds(value)?)
         }),
         flag("--trace", "Print calls and returns on standard error (CPU)", |o, _| set(&mut o.trace, true)),
+        asks("-h", "The same as --help", Request::Help),
+        asks("-V", "The same as --version", Request::Version),
         flag("-O, --optlevel=N", "Compile at level N, 0 to 4 (GPU; default: 4)", |o, value| {
             set(&mut o.jit.optimization_level, number_in(0..=4, value)?)
         }),

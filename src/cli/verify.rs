@@ -95,18 +95,9 @@ fn work(command: &Command, mut options: Options) -> Result<()> {
         verifier_flags::conclude(command, verifier.survey(&inputs, &options.request), options.verbose)?;
 
     match passed_on {
-        _ if options.json => print_json(&resources::json(&kernels)),
+        _ if options.json => super::print_json(&resources::json(&kernels)),
         _ if options.request.resources => output::print(resources::table(&kernels).as_bytes()),
         Some(source) if !std::io::stdout().is_terminal() => output::print(source.bytes()),
         _ => Ok(()),
     }
-}
-
-/// JSON itself escapes only the controls below a space, and a terminal obeys the others too.
-pub(super) fn print_json(value: &serde_json::Value) -> Result<()> {
-    let mut text = String::new();
-    for c in format!("{value:#}\n").chars() {
-        if c.is_control() && c > ' ' { text += &format!("\\u{:04x}", c as u32) } else { text.push(c) }
-    }
-    output::print(text.as_bytes())
 }

@@ -23,7 +23,7 @@ pub enum Kind {
     Variable(Space),
     Function,
     Entry,
-    /// Debug data.
+    /// Debug data, or the kernel attributes that NVIDIA's OpenCL compiler writes.
     Section,
 }
 
@@ -148,7 +148,7 @@ fn kind(directive: &[u8]) -> Option<Kind> {
         b".local" | b".reg" | b".param" | b".tex" => Kind::Variable(Space::Other),
         b".func" => Kind::Function,
         b".entry" => Kind::Entry,
-        b".section" => Kind::Section,
+        b".section" | b".metadata_section" => Kind::Section,
         _ => return None,
     })
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Group, Options, Row};
 use crate::demangle::demangle;
-use crate::error::printable;
+use crate::error::{printable, printable_json};
 use crate::object::Class;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -107,10 +107,7 @@ fn json_row(group: &Group, Row { symbol, size }: &Row) -> String {
         "defined": symbol.class.defined,
         "size": symbol.class.defined.then_some(size),
     });
-    // JSON allows DEL and the C1 controls unescaped, which a terminal would act on.
-    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    let row = row.to_string();
-    if row.contains(char::is_control) { row.chars().map(escape).collect() } else { row }
+    printable_json(row.to_string())
 }
 
 /// Makes one array of the JSON rows, each of which starts with a separator.

@@ -13,7 +13,7 @@ check_compiler() {
   has "$name: to 64-bit PTX for sm_52" "$out" '.entry reduce' '.entry natives' '.address_size 64' '.target sm_52'
   is "$name: a register limit reaches every kernel" \
     "$("${clcc[@]}" -cl-nv-maxrregcount=40 "$T/opencl/kernels.cl" | grep -c '^.maxnreg 40')" 2
-  has "$name: which nm reads" "$("${clcc[@]}" -DVALUE=1 <<<"$store" | nvptx-nm)" ' k'
+  has "$name: which nm reads" "$("${clcc[@]}" "$T/opencl/kernels.cl" | nvptx-as --no-verify | nvptx-nm)" ' reduce'
 
   try "${clcc[@]}" -cl-nv-arch sm_75 -m32 -cl-nv-maxrregcount=24 -g '-DVALUE=1200 + 34' <<<"$store"
   has "$name: target, address size, registers, lines and a macro" "$out" \

@@ -2,10 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 
 use super::Options;
 use crate::cli::flags::{Flag, Operands, Request, Syntax, choice, flag, ignored, push, set};
+use crate::cli::response_file::words;
 use crate::cli::verifier_flags::architecture;
 use crate::opencl::Macro;
 
@@ -82,11 +83,12 @@ pub fn apply_string(options: &mut Options, string: &OsStr) -> Result<(), String>
     };
     let mut arguments = Vec::new();
     for word in words(string.as_bytes())? {
-        let is_vendors = (word.starts_with(b"-cl-") || word.starts_with(b"-nv-")) && !is_known(&word);
+        let bytes = word.as_bytes();
+        let is_vendors = (bytes.starts_with(b"-cl-") || bytes.starts_with(b"-nv-")) && !is_known(bytes);
         if is_vendors && arguments.last() != Some(&"-Xcompiler".into()) {
             arguments.push("-Xcompiler".into());
         }
-        arguments.push(OsString::from_vec(word));
+        arguments.push(word);
     }
     let inputs = options.inputs.len();
     match (STRING_SYNTAX.parse(options, arguments), options.inputs.get(inputs)) {
@@ -95,26 +97,6 @@ pub fn apply_string(options: &mut Options, string: &OsStr) -> Result<(), String>
         (Ok(_), Some(word)) => Err(format!("'{}' is not a build option", word.display())),
         (Ok(_), None) => Err("expected build options".into()),
     }
-}
-
-/// Splits at white space. Quotes group, and a backslash takes the next byte as it is.
-fn words(string: &[u8]) -> Result<Vec<Vec<u8>>, String> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
-    let mut bytes = string.iter().copied();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' if quote != Some(b'\'') => word.get_or_insert_default().push(bytes.next().unwrap_or(byte)),
-            _ if quote == Some(byte) => quote = None,
-            b'"' | b'\'' if quote.is_none() => {
-                quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            _ if quote.is_none() && byte.is_ascii_whitespace() => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    words.extend(word);
-    if quote.is_none() { Ok(words) } else { Err("a quote is not closed".into()) }
 }
 
 fn macro_text(value: &OsStr) -> Result<OsString, String> {
