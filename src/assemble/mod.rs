@@ -39,11 +39,11 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
     reject_foreign(&source.name, text)?;
     let located = |error: SyntaxError| error.in_file(&source.name, text);
     if require_preamble && !text.is_empty() {
-        Preamble::parse(text).map_err(|error| located(earliest_fault(text, error)))?;
+        Preamble::parse(text).map_err(located)?;
     }
     check_last_line(text).map_err(located)?;
     let mut objects = Vec::new();
-    for module in parse(text).map_err(located)? {
+    for module in parse(text).map_err(|error| located(earliest_fault(text, error)))? {
         if require_preamble {
             let start = module.range.start;
             Preamble::parse(&text[module.range.clone()])
