@@ -12,5 +12,5 @@ STANDIN_SM=75 try "$ROOT/scripts/check-gpu" own
 is "differences fail it" "$status" 1
 has "it shows them" "$out" "DIFFERENT cpu/edges/float.txt, 1 lanes" "< add.f32 3f800000 33800000 -> 3f800000"
 has "results that the ISA leaves open are told apart" "$out" "OPEN cpu/edges/open.txt"
-has "what the GPU is too old for is skipped" "$out" "SKIP cpu/edges/recent.txt: needs sm_80"
+has "what the GPU is too old for is skipped" "$out" "SKIP cpu/edges/sm_80.txt: needs sm_80"
 finish

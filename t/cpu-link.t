@@ -42,6 +42,8 @@ gives "so may a function that only dead code calls" "" '' '.extern .func f; .vis
 
 refuses "an undefined function, before anything runs" "unresolved symbol f" 'call show, (1); call f;' '.extern .func f;'
 refuses "an undefined function in an initializer" "unresolved symbol f" '' '.extern .func f; .global .u64 p = f;'
+refuses "an undefined function whose address dead code takes" "unresolved symbol f" '' \
+  '.extern .func f; .visible .func dead { .reg .b64 %a; mov.u64 %a, f; }'
 refuses "an undefined variable" "unresolved symbol x" "$read_x" '.extern .global .u32 x;'
 refuses "a local function of another module" "unresolved symbol f" 'call f;' '.extern .func f;' '.func f {}'
 refuses "two strong functions" "multiple definitions of 'f'" '' '.visible .func f {}' '.visible .func f {}'
@@ -50,6 +52,12 @@ for other in '(.param .b64 a)' '(.param .f32 a)' '(.param .align 4 .b8 a[4])' '(
   refuses "(.param .b32 a) against '$other'" "prototype doesn't match for f" 'call f, (%r);' \
     '.extern .func f (.param .b32 a);' ".visible .func f $other {}"
 done
+refuses "a weak function of another type" "prototype doesn't match for f" '' '.weak .func f {}' \
+  '.visible .func f (.param .b32 a) {}'
+# libstdc++'s tables of virtual functions have such declarations.
+table='.extern .func f; .global .u64 p = f;'
+gives "a wrong prototype for an address alone, after the definition" "" '' '.visible .func f (.param .b32 a) {}' "$table"
+refuses "and before it" "prototype doesn't match for f" '' "$table" '.visible .func f (.param .b32 a) {}'
 refuses "a result against none" "prototype doesn't match for f" 'call f;' '.extern .func f;' '.visible .func (.param .b32 r) f {}'
 refuses "another size" "size doesn't match for x" '' '.extern .global .u32 x[2];' '.visible .global .u32 x[3];'
 refuses "another space" "memory space doesn't match for x" '' '.extern .global .u32 x;' '.visible .const .u32 x;'

@@ -101,6 +101,8 @@ pub enum Code {
     BranchGreaterS64,
     /// `d = a * B + c`
     MultiplyAdd,
+    MultiplyAddF32,
+    MultiplyAddF64,
     /// `d = c ? a : B`
     Select,
     // d = a, sign-extended from so many bits

@@ -11,6 +11,10 @@ use super::limits::MOST_VARIABLE_BYTES;
 
 use layout::{OFFSET_BITS, REGION_COUNT, REGION_SHIFT};
 
+/// A GPU allocates in blocks, so that programs get away with going a little too far, as
+/// word-at-a-time string functions do.
+pub const BLOCK: u64 = 256;
+
 /// How an address leads to a byte, in enough detail for machine code to follow.
 #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub mod layout {
@@ -217,8 +221,6 @@ impl Memory {
     }
 
     pub fn commit(&mut self) -> io::Result<()> {
-        // A GPU allocates in blocks, and word-at-a-time string functions read a little too far.
-        const BLOCK: u64 = 256;
         // Functions have variables too, which are placed when they are first called.
         const SPARE: u64 = 1 << 20;
         for region in [Region::Global, Region::Const, Region::Shared] {

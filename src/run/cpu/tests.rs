@@ -48,7 +48,8 @@ fn outcome(program: &str, lanes: u32, native: Policy, timeout: Duration) -> (Str
 
 /// Every spelling in the families that have operations of their own.
 fn common_instructions() -> Vec<(String, Formula)> {
-    const STEMS: &str = "add sub and or xor not shl shr mul mul.lo mul.wide mad.lo div.rn add.rn selp";
+    const STEMS: &str =
+        "add sub and or xor not shl shr mul mul.lo mul.wide mad.lo div.rn fma.rn neg abs selp";
     const RELATIONS: &str = "eq ne lt le gt ge lo hs equ neu ltu leu gtu geu num nan";
     const TYPES: &str = "pred b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
     let comparisons = RELATIONS.split(' ').map(|relation| format!("setp.{relation}"));

@@ -8,6 +8,9 @@ pub fn formula(m: &mut Mnemonic) -> Option<Formula> {
     if matches!(m.name, "dp4a" | "dp2a") {
         return dot_product(m);
     }
+    if let Some(pair) = m.one_of(&["s16x2", "u16x2"]) {
+        return on_halves(m, Type::named(&pair.as_bytes()[..3])?);
+    }
     let ty = m.ty().filter(|ty| ty.is_integer() && ty.bits >= 16)?;
     let writes_carry = m.flag("cc");
     if writes_carry || matches!(m.name, "addc" | "subc" | "madc") {
@@ -24,7 +27,7 @@ pub fn formula(m: &mut Mnemonic) -> Option<Formula> {
         "sad" => Formula::new(ty, &[ty; 3], move |[a, b, c, _]| (v(c) + (v(a) - v(b)).abs()) as u64),
         "div" => Formula::new(ty, &[ty; 2], move |[a, b, ..]| divide(ty, a, b).0),
         "rem" => Formula::new(ty, &[ty; 2], move |[a, b, ..]| divide(ty, a, b).1),
-        "abs" if ty.is_signed() => Formula::new(ty, &[ty], move |[a, ..]| v(a).abs() as u64),
+        "abs" if ty.is_signed() => Formula::new(ty, &[ty], move |[a, ..]| v(a).unsigned_abs() as u64),
         "neg" if ty.is_signed() => Formula::new(ty, &[ty], |[a, ..]| a.wrapping_neg()),
         "min" | "max" => {
             let pick = if m.name == "min" { i128::min } else { i128::max };
@@ -33,6 +36,21 @@ pub fn formula(m: &mut Mnemonic) -> Option<Formula> {
         }
         _ => return None,
     })
+}
+
+/// `add`, `min` and `max` on two 16-bit integers in a word.
+fn on_halves(m: &mut Mnemonic, half: Type) -> Option<Formula> {
+    let combine: fn(i128, i128) -> i128 = match m.name {
+        "add" => |a, b| a + b,
+        "min" => i128::min,
+        "max" => i128::max,
+        _ => return None,
+    };
+    let floor = if m.name != "add" && half.is_signed() && m.flag("relu") { 0 } else { i128::MIN };
+    Some(Formula::new(Type::B32, &[Type::B32; 2], move |[a, b, ..]| {
+        let at = |shift| combine(half.value(a >> shift), half.value(b >> shift)).max(floor) as u64;
+        at(16) << 16 | at(0) & 0xffff
+    }))
 }
 
 fn fit(ty: Type, value: i128, saturate: bool) -> u64 {

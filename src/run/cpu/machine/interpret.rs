@@ -155,6 +155,16 @@ fn run_to_call<const LOCKSTEP: bool>(
                 })
             };
         }
+        macro_rules! fused {
+            ($host:ty, $format:expr) => {
+                set!(|a, b| {
+                    let sources = [a, b, at.c()];
+                    let [a, b, c] = sources.map(|slot| <$host>::from_bits(slot as _));
+                    let d = a.mul_add(b, c);
+                    if d.is_nan() { $format.nan(&sources) } else { d.to_bits().into() }
+                })
+            };
+        }
         macro_rules! compare {
             ($host:ty, $operator:tt) => {{
                 let holds = u8::from((at.a() as $host) $operator (at.b() as $host)) ^ op.detail;
@@ -216,6 +226,8 @@ fn run_to_call<const LOCKSTEP: bool>(
             Code::SubtractF64 => float!(f64, Format::Double, -),
             Code::MultiplyF64 => float!(f64, Format::Double, *),
             Code::DivideF64 => float!(f64, Format::Double, /),
+            Code::MultiplyAddF32 => fused!(f32, Format::Single),
+            Code::MultiplyAddF64 => fused!(f64, Format::Double),
             Code::CompareF32 => set!(|a, b| (float_outcome(single(a), single(b)) & op.detail != 0).into()),
             Code::CompareF64 => {
                 set!(|a, b| (float_outcome(f64::from_bits(a), f64::from_bits(b)) & op.detail != 0).into())

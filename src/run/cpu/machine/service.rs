@@ -2,7 +2,7 @@
 
 use super::super::code::{Builtin, FIRST_PARAMETER, FRAME, Service, Special};
 use super::super::isa::float_outcome;
-use super::super::memory::{Access, BadAccess, Region};
+use super::super::memory::{Access, BLOCK, BadAccess, Region};
 use super::fault::Fault;
 use super::heap::BadFree;
 use super::warp::select;
@@ -79,25 +79,21 @@ impl Machine<'_> {
         let heap_base = Region::Heap.base();
         match builtin {
             Builtin::Vprintf => {
-                let count =
-                    printf::vprintf(&mut self.memory, argument(0), argument(1), &mut self.output.pending)?;
+                let count = printf::vprintf(self.memory, argument(0), argument(1), &mut self.output.pending)?;
                 self.keep_time()?;
                 Ok(count as u64)
             }
             Builtin::Malloc => {
                 let Some(offset) = self.heap.allocate(argument(0)) else { return Ok(0) };
-                let memory = &mut self.memory;
-                let mapped = memory
-                    .reserve(Region::Heap, self.settings.heap_size)
-                    .and_then(|()| memory.extend(Region::Heap, self.heap.high_water));
+                let size = self.settings.heap_size;
+                let used = self.heap.high_water.next_multiple_of(BLOCK).min(size);
+                let mapped = self
+                    .memory
+                    .reserve(Region::Heap, size)
+                    .and_then(|()| self.memory.extend(Region::Heap, used));
                 mapped.map_err(|error| {
-                    Fault::Host(Error::io(
-                        format!(
-                            "could not allocate a heap of {} bytes (see --heap-size)",
-                            self.settings.heap_size
-                        ),
-                        &error,
-                    ))
+                    let what = format!("could not allocate a heap of {size} bytes (see --heap-size)");
+                    Fault::Host(Error::io(what, &error))
                 })?;
                 Ok(heap_base + offset)
             }

@@ -124,6 +124,8 @@ impl Compiler {
             Code::SubtractF64 => return self.float(SUBTRACT_F64, COMPARE_F64, op),
             Code::MultiplyF64 => return self.float(MULTIPLY_F64, COMPARE_F64, op),
             Code::DivideF64 => return self.float(DIVIDE_F64, COMPARE_F64, op),
+            Code::MultiplyAddF32 => return self.float(MULTIPLY_ADD_F32, COMPARE_F32, op),
+            Code::MultiplyAddF64 => return self.float(MULTIPLY_ADD_F64, COMPARE_F64, op),
             Code::Equal16 | Code::BranchEqual16 => return self.compare(COMPARE_16, EQUAL, op),
             Code::Equal32 | Code::BranchEqual32 => return self.compare(COMPARE_32, EQUAL, op),
             Code::Equal64 | Code::BranchEqual64 => return self.compare(COMPARE, EQUAL, op),
@@ -224,23 +226,28 @@ impl Compiler {
         asm.load_constant(OFFSET_BITS, layout::OFFSET_BITS);
     }
 
-    /// Applies `opcode` to a in `xmm0` and B in `xmm1`.
-    fn on_floats(&mut self, opcode: Opcode, op: &Op) {
+    /// Puts a in `xmm0` and B in `xmm1`.
+    fn load_floats(&mut self, op: &Op) {
         let b = self.operand_b(op);
         self.asm.emit(LOAD_XMM, XMM0, slot(op.a));
         self.asm.emit(LOAD_XMM, XMM1, b);
-        self.asm.emit(opcode, XMM0, Direct(XMM1));
     }
 
     fn float(&mut self, opcode: Opcode, compare: Opcode, op: &Op) {
-        self.on_floats(opcode, op);
+        let is_fused = matches!(op.code, Code::MultiplyAddF32 | Code::MultiplyAddF64);
+        if is_fused && !is_x86_feature_detected!("fma") {
+            return self.depart(None, self.pc);
+        }
+        self.load_floats(op);
+        self.asm.emit(opcode, XMM0, if is_fused { slot(op.c) } else { Direct(XMM1) });
         self.asm.emit(compare, XMM0, Direct(XMM0));
         self.depart(Some(UNORDERED), self.pc);
         self.asm.emit(STORE_XMM, XMM0, slot(op.d));
     }
 
     fn compare_floats(&mut self, compare: Opcode, op: &Op) {
-        self.on_floats(compare, op);
+        self.load_floats(op);
+        self.asm.emit(compare, XMM0, Direct(XMM1));
         self.depart(Some(UNORDERED), self.pc);
         let (outcome, negated) = Relation(op.detail).as_one_outcome();
         let condition = match outcome {

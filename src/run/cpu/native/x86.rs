@@ -61,6 +61,9 @@ pub const SUBTRACT_F64: Opcode = &[0xf2, 0x0f, 0x5c];
 pub const MULTIPLY_F64: Opcode = &[0xf2, 0x0f, 0x59];
 pub const DIVIDE_F64: Opcode = &[0xf2, 0x0f, 0x5e];
 pub const COMPARE_F64: Opcode = &[0x66, 0x0f, 0x2e];
+/// `register = register * xmm1 + operand`, on hosts that have FMA.
+pub const MULTIPLY_ADD_F32: Opcode = &[0xc4, 0xe2, 0x71, 0xa9];
+pub const MULTIPLY_ADD_F64: Opcode = &[0xc4, 0xe2, 0xf1, 0xa9];
 
 #[derive(Clone, Copy)]
 pub enum Shift {

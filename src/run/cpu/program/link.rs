@@ -2,7 +2,7 @@
 
 use std::cell::{LazyCell, OnceCell};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::super::code::Builtin;
 use super::super::memory::{Memory, Space};
@@ -117,21 +117,25 @@ impl<'a> Linker<'a> {
         Error::all(errors)
     }
 
+    /// The rules are `nvlink`'s, as measured.
     fn check_references(&self) -> Result<()> {
-        let (mentioned, reachable) = (LazyCell::new(|| self.mentioned()), LazyCell::new(|| self.reachable()));
+        let usage = LazyCell::new(|| self.usage());
+        let mut unresolved = HashSet::default();
         let check = |id: Id| {
             let item = self.item(id);
-            let is_variable = matches!(item.form, Form::Variable(_));
             let Some(definition) = self.definition(id) else {
-                let is_needed =
-                    || if is_variable { mentioned.contains(&id) } else { reachable.contains(&id) };
-                return (provided(item).is_none() && is_needed()).then(|| {
+                let is_needed = provided(item).is_none() && usage.reachable.contains(&id);
+                return (is_needed && unresolved.insert(item.name.text)).then(|| {
                     let error = Error::new(format!("unresolved symbol {}", describe(item.name.text)));
                     error.note(format!("declared in {}", self.whereabouts(id)))
                 });
             };
             let (what, here, there) = self.mismatch(id, definition)?;
-            (is_variable || mentioned.contains(&id)).then(|| {
+            let matters = item.is_defined
+                || matches!(item.form, Form::Variable(_))
+                || usage.called.contains(&id)
+                || (usage.addressed.contains(&id) && id < definition);
+            matters.then(|| {
                 Error::new(format!("{what} doesn't match for {}", describe(item.name.text)))
                     .note(format!("{here} in {}", self.whereabouts(id)))
                     .note(format!("{there} in {}", self.whereabouts(definition)))

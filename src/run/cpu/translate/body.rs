@@ -141,11 +141,18 @@ impl<'a> Translator<'_, 'a> {
 
     fn declare(&mut self, variable: &Variable<'a>) -> Parsed<()> {
         let is_plain = variable.family.is_none() && variable.initializer.is_none();
+        let are_parameters =
+            variable.space == Some(Space::Param) && variable.family.is_some() && variable.vector == 1;
+        let fits_a_register = variable.dimensions.is_empty() && variable.initializer.is_none();
         let binding = match variable.space {
-            None if variable.dimensions.is_empty() && variable.initializer.is_none() => {
+            space if (space.is_none() || are_parameters) && fits_a_register => {
                 let slot = self.new_slots(variable.vector.into())?;
-                let register = Register { ty: variable.ty, vector: variable.vector, slot };
-                variable.family.map_or(Binding::Register(register), |count| Binding::Family(register, count))
+                let pattern = Register { ty: variable.ty, vector: variable.vector, slot };
+                variable.family.map_or(Binding::Register(pattern), |count| Binding::Family {
+                    pattern,
+                    count,
+                    are_parameters,
+                })
             }
             Some(Space::Param) if is_plain => {
                 let slot = self.new_slots(variable.size.div_ceil(8))?;

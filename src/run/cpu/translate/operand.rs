@@ -49,13 +49,17 @@ impl<'a> Translator<'_, 'a> {
     pub(super) fn binding(&mut self, name: Token) -> Parsed<Option<Binding>> {
         let (base, suffix) = split_suffix(name);
         let binding = match self.scopes.find(base.text) {
-            Some((Binding::Family(family, _), member)) => {
+            Some((Binding::Family { pattern: family, are_parameters, .. }, member)) => {
                 let slot = match self.family_members.get(&(family.slot, member)) {
                     Some(&slot) => slot,
                     None => self.new_slots(family.vector.into())?,
                 };
                 self.family_members.insert((family.slot, member), slot);
-                Binding::Register(Register { slot, ..family })
+                if are_parameters {
+                    Binding::Parameter { slot, size: family.ty.bytes(), is_formal: false }
+                } else {
+                    Binding::Register(Register { slot, ..family })
+                }
             }
             Some((binding, _)) => binding,
             None => return Ok(self.unit.symbols.get(name.text).copied().map(Binding::Symbol)),

@@ -14,6 +14,12 @@ pub fn quick_op(text: &str) -> Option<Op> {
         "selp" => Op::new(Code::Select),
         "cvt" => conversion(ty, m.ty()?)?,
         "not" => Op { immediate: u64::MAX, ..Op::new(Code::Xor) },
+        "neg" if matches!(ty, Type::F32 | Type::F64) => {
+            Op { immediate: 1 << (ty.bits - 1), ..Op::new(Code::Xor) }
+        }
+        "abs" if matches!(ty, Type::F32 | Type::F64) => {
+            Op { immediate: ty.mask() >> 1, ..Op::new(Code::And) }
+        }
         _ if ty.format().is_some() => {
             m.flag("rn");
             Op::new(float(m.name, ty)?)
@@ -49,10 +55,12 @@ fn float(name: &str, ty: Type) -> Option<Code> {
         ("sub", Type::F32) => Code::SubtractF32,
         ("mul", Type::F32) => Code::MultiplyF32,
         ("div", Type::F32) => Code::DivideF32,
+        ("fma", Type::F32) => Code::MultiplyAddF32,
         ("add", Type::F64) => Code::AddF64,
         ("sub", Type::F64) => Code::SubtractF64,
         ("mul", Type::F64) => Code::MultiplyF64,
         ("div", Type::F64) => Code::DivideF64,
+        ("fma", Type::F64) => Code::MultiplyAddF64,
         _ => return None,
     })
 }

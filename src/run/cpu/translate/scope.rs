@@ -19,8 +19,12 @@ pub struct Register {
 #[derive(Clone, Copy)]
 pub enum Binding {
     Register(Register),
-    /// `%r<count>`. Members get their slots when they are first used; `slot` names the family.
-    Family(Register, u64),
+    /// `%r<count>`. Members get their slots when they are first used; the pattern's names the family.
+    Family {
+        pattern: Register,
+        count: u64,
+        are_parameters: bool,
+    },
     /// Bytes packed into consecutive slots. A formal one is the function's own, not a call's.
     Parameter {
         slot: Slot,
@@ -93,7 +97,7 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn bind(&mut self, name: Token<'a>, binding: Binding) -> Parsed<()> {
-        let key = (name.text, matches!(binding, Binding::Family(..)));
+        let key = (name.text, matches!(binding, Binding::Family { .. }));
         let shadowed = self.innermost.insert(key, self.entries.len());
         // `_` stands for a parameter that has no name.
         if shadowed.is_some_and(|index| index >= self.block.first_entry) && name.text != b"_" {
@@ -109,7 +113,7 @@ impl<'a> Scopes<'a> {
         let digits = name.iter().rev().take(10).take_while(|byte| byte.is_ascii_digit()).count();
         for (prefix, number) in (1..=digits).map(|length| name.split_at(name.len() - length)) {
             if let Some(&index) = self.innermost.get(&(prefix, true))
-                && let Binding::Family(_, count) = self.entries[index].binding
+                && let Binding::Family { count, .. } = self.entries[index].binding
             {
                 let member = number.iter().fold(0, |member, digit| member * 10 + u64::from(digit - b'0'));
                 found = found.max(Some((index, member)).filter(|_| member < count));
