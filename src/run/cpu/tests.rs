@@ -172,12 +172,14 @@ proptest! {
         swaps in prop::collection::vec(any::<(Index, Index)>(), 1..4),
         lanes in select(&[1, 32][..]),
     ) {
-        let mut words: Vec<&str> = program.split_inclusive([' ', '.', ',']).collect();
+        let mut words: Vec<&str> = program.split_inclusive([' ', '.', ',', '+', '[', ']', ';']).collect();
+        let length = words.len();
+        words.extend(["0 ", "-1,", "-1;", "0x7fffffffffffffff]", "4294967296]", "[] ", "<0>", "_,", "{", "}"]);
         for (to, from) in swaps {
-            let to = to.index(words.len());
+            let to = to.index(length);
             words[to] = *from.get(&words);
         }
-        if let (_, Err(error)) = outcome(&words.concat(), lanes, Policy::Always, Duration::from_millis(20)) {
+        if let (_, Err(error)) = outcome(&words[..length].concat(), lanes, Policy::Always, Duration::from_millis(20)) {
             prop_assert!(error.to_string().contains("image"), "{}", error);
         }
     }
