@@ -19,6 +19,11 @@ mod run;
 mod symbols;
 mod verify;
 
+// Loading libgcc_s for its unwinder alone would be a fifth of the run time of a small job.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
+unsafe extern "C" {}
+
 pub use cli::Family;
 pub use cli::arch::arch;
 pub use cli::assemble::assemble;

@@ -274,6 +274,9 @@ impl<'a> Printer<'a> {
         let block = comment.kind == Kind::BlockComment;
         let inside = &comment.text[2..comment.text.len() - if block { 2 } else { 0 }];
         let mut offset = comment.offset + 2;
+        if self.bytes.ends_with(b"/") {
+            self.bytes.push(b' ');
+        }
         for line in inside.split_str("\n") {
             self.bytes.extend(b"//");
             let (before, after) = self.split_at_renamed(line.trim_end_with(|c| c == '\r'));

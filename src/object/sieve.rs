@@ -1,6 +1,8 @@
 //! Finds the few bytes of a text that the scan must look at, at the speed of memory.
 
 const BLOCK: usize = 32;
+/// The processor's own prefetching stops at the end of each page.
+const PREFETCH_DISTANCE: usize = 4096;
 
 /// `//` and `/*`, a NUL, the `<` of `!<arch>` and the `.ve` of `.version`.
 #[inline(always)]
@@ -30,9 +32,13 @@ pub fn next_candidate(text: &[u8], from: usize) -> Option<usize> {
 #[inline(always)]
 fn search(text: &[u8], mut from: usize) -> Option<usize> {
     while let Some(window) = text.get(from..)?.first_chunk::<{ BLOCK + 2 }>() {
+        prefetch(window.as_ptr().wrapping_add(PREFETCH_DISTANCE));
         let hit = |index: usize| is_candidate(window[index], window[index + 1], window[index + 2]);
         if (0..BLOCK).fold(false, |any, index| any | hit(index)) {
-            let hits: [u8; BLOCK] = std::array::from_fn(|index| u8::from(hit(index)));
+            let mut hits = [0; BLOCK];
+            for (index, slot) in hits.iter_mut().enumerate() {
+                *slot = u8::from(hit(index));
+            }
             let (low, high) = (hits.as_chunks().0[0], hits.as_chunks().0[1]);
             let (low, high) = (u128::from_le_bytes(low), u128::from_le_bytes(high));
             let zeros = if low != 0 { low.trailing_zeros() } else { 128 + high.trailing_zeros() };
@@ -42,6 +48,16 @@ fn search(text: &[u8], mut from: usize) -> Option<usize> {
     }
     let byte = |index: usize| text.get(index).copied().unwrap_or(b' ');
     (from..text.len()).find(|&index| is_candidate(text[index], byte(index + 1), byte(index + 2)))
+}
+
+#[inline(always)]
+fn prefetch(_address: *const u8) {
+    // SAFETY: every x86-64 has SSE, and a prefetch of any address is only a hint.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(_address.cast(), _MM_HINT_T0);
+    }
 }
 
 #[cfg(test)]

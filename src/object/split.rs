@@ -66,7 +66,7 @@ impl<'a> Splitter<'a> {
                 Sign::Preamble => {
                     self.keep_markers(at);
                     if open.has_preamble || open.has_version || self.kept > open.first_record {
-                        found.push(self.close(&open, at));
+                        found.push(self.close(&open, at)?);
                         open = self.open(at);
                     }
                     open.has_preamble = true;
@@ -74,7 +74,7 @@ impl<'a> Splitter<'a> {
                 Sign::Version => {
                     if open.has_version {
                         let start = open.start + module_start(&self.text[open.start..at]);
-                        found.push(self.close(&open, start));
+                        found.push(self.close(&open, start)?);
                         open = self.open(start);
                         open.has_preamble = self.text[start..].starts_with(PREAMBLE_MARKER);
                     }
@@ -89,12 +89,12 @@ impl<'a> Splitter<'a> {
                         ));
                     }
                     for nul in at..at + run {
-                        found.push(self.close(&open, nul));
+                        found.push(self.close(&open, nul)?);
                         open = self.open(nul + 1);
                     }
                 }
                 Sign::Archive => {
-                    found.extend((open.start < at).then(|| self.close(&open, at)));
+                    found.extend((open.start < at).then(|| self.close(&open, at)).transpose()?);
                     return Ok(Some(at));
                 }
                 Sign::BlockComment => {
@@ -108,19 +108,15 @@ impl<'a> Splitter<'a> {
                 Sign::BrokenMarker => return Err(broken_marker(at)),
             }
         }
-        found.extend((open.start < range.end).then(|| self.close(&open, range.end)));
-        // In an archive, the next header seems to finish the line.
-        match self.records[open.first_record..self.kept].last() {
-            Some(last) if last.offset + last.length as usize >= range.end => Err(broken_marker(last.offset)),
-            _ => Ok(None),
-        }
+        found.extend((open.start < range.end).then(|| self.close(&open, range.end)).transpose()?);
+        Ok(None)
     }
 
     fn open(&self, start: usize) -> Open {
         Open { start, first_record: self.kept, ..Open::default() }
     }
 
-    fn close(&mut self, open: &Open, end: usize) -> Extent {
+    fn close(&mut self, open: &Open, end: usize) -> Result<Extent, SyntaxError> {
         self.keep_markers(end);
         let text = &self.text[open.start..end];
         // The driver would refuse a byte-order mark: this module's, or the next one's.
@@ -128,7 +124,13 @@ impl<'a> Splitter<'a> {
         let start = end - after_mark.len();
         let length = after_mark.strip_suffix(BYTE_ORDER_MARK).unwrap_or(after_mark).len();
         let records = open.first_record..self.kept;
-        Extent { range: start..start + length, marked: open.has_preamble || !records.is_empty(), records }
+        // What follows the module may have seemed to finish the line of its last marker.
+        if let Some(last) = self.records[records.clone()].last()
+            && last.offset + last.length as usize >= start + length
+        {
+            return Err(broken_marker(last.offset));
+        }
+        Ok(Extent { range: start..start + length, marked: open.has_preamble || !records.is_empty(), records })
     }
 
     fn keep_markers(&mut self, end: usize) {

@@ -2,6 +2,8 @@
 //! and `generated` with seeded random modules. Each panics when its property fails.
 
 #[cfg(test)]
+mod finds;
+#[cfg(test)]
 mod generated;
 
 use crate::io::source::Source;

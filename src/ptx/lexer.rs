@@ -150,7 +150,10 @@ impl<'a> Lexer<'a> {
                 _ if CLASS[usize::from(first)] == NAME => break self.word(Kind::Word, start, NAME | DOT),
                 _ if CLASS[usize::from(first)] == PUNCT => break (Kind::Punct, start + 1),
                 // Concatenated files have their byte-order marks in the middle.
-                _ if self.text[start..].starts_with(BYTE_ORDER_MARK) => start += BYTE_ORDER_MARK.len() - 1,
+                _ if self.text[start..].starts_with(BYTE_ORDER_MARK) => {
+                    gap = gap.max(Gap::Space);
+                    start += BYTE_ORDER_MARK.len() - 1;
+                }
                 128.. => break (Kind::Invalid, self.run_end(start, NAME | NOT_ASCII)),
                 _ => break (Kind::Invalid, start + 1),
             }
