@@ -39,9 +39,7 @@ pub fn list() -> String {
 /// GPU can.
 pub fn requirements(modules: &[Module]) -> Result<Option<Requirements>> {
     let preambles = Error::gather(modules.iter().map(|module| {
-        let preamble = module.preamble()?;
-        Target::of_preamble(&preamble).map_err(|why| Error::new(format!("{}: {why}", module.label())))?;
-        Ok(preamble)
+        Target::of_module(module.text).map(|(preamble, _)| preamble).map_err(|error| module.error(&error))
     }))?;
     let needs = Requirements::of(&preambles);
     let Some((needs, conflict)) = needs.and_then(|needs| Some((needs, needs.conflict?))) else {

@@ -45,7 +45,7 @@ has 'a variant shows' "$(nvptx-arch b.o specific.o)" 'sm_90a   specific.o'
 has 'a family has later members' "$(nvptx-arch family.o later.o)" 'sm_103   later.o'
 fails 'no GPU suits' 1 'specific.o is for sm_90a, which needs exactly sm_90' nvptx-arch specific.o later.o
 ptx pascal >word.o
-fails 'a target that is none' 1 'word.o: malformed .target directive' nvptx-arch a.o word.o
+fails 'a target that is none' 1 'word.o:2: malformed .target directive' nvptx-arch a.o word.o
 fails 'an empty pipe' 1 'the input is empty' nvptx-arch < <(:)
 fails 'GPUs and files' 1 'not both' nvptx-arch sm_75 a.o
 finish

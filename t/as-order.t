@@ -83,4 +83,5 @@ is 'a function that a later variable names gets a prototype' \
 is 'a string keeps its meaning, in a spelling that ptxas takes' \
   "$(printf '%s\n' '.file 1 "a\\b\"c\303é" // é' | "${as[@]}" | "${as[@]}")" \
   '.file 1 "a\\b\042c\303\303\251"'$'\n''// \303\251'
+is 'a block comment becomes no marker' "$(printf '/*: a\n BEGIN VAR DEF: b*/' | "${as[@]}")" $'// : a\n//  BEGIN VAR DEF: b'
 finish

@@ -22,10 +22,16 @@ mkdir out
 echo old >out/x.o
 try "${as[@]}" -o out/x.o <<<'junk'
 is 'a failure leaves what was there' "$status $(ls -A out) $(cat out/x.o)" '1 x.o old'
-try bash -c 'trap "" XFSZ; ulimit -f 1; "$@"' - "${as[@]}" x.s -o out/x.o
+try bash -c 'ulimit -f 1; "$@"' - "${as[@]}" x.s -o out/x.o
 has 'so does a write that fails halfway' "$status $(ls -A out) $(cat out/x.o) $err" '1 x.o old' 'cannot write out/x.o'
-try bash -c 'ulimit -c 0 -f 1; "$@"; echo $?' - "${as[@]}" x.s -o out/new.o
-is 'and a tool that is killed halfway' "$((out > 0)) $(ls out)" '1 x.o'
+"$ROOT/scripts/generate" stream 3000 >/dev/null
+nvptx-ld input -o whole
+for delay in 0.00{2,4,6,8} 0.0{10,13,16,20,25,30,40}; do
+  timeout -s KILL "$delay" nvptx-ld input -o killed
+  [ ! -e killed ] || cmp killed whole 2>&1
+  rm -f killed
+done >partial 2>/dev/null
+is 'a tool that is killed at any moment leaves no partial output' "$(cat partial)" ''
 fails 'a missing folder' 1 'cannot write none/x.o: No such file or directory' "${as[@]}" x.s -o none/x.o
 fails 'a folder' 1 'cannot write out: Is a directory' "${as[@]}" x.s -o out
 fails 'a full disk' 1 'cannot write <stdout>: No space left' bash -c '"$@" >/dev/full' - "${as[@]}" x.s

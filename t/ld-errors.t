@@ -32,6 +32,13 @@ has '--warn-unresolved-symbols' "$status $(definitions out) $err" '0 helper nvpt
 object omp.o U:__nvptx_uni T:region:__nvptx_uni
 try nvptx-ld omp.o -Llib -lhelp
 has '-mgomp code with plain libraries' "$err" 'omp.o is -mgomp code, and the libraries are not' '-Llib/mgomp'
+object crt0.o D:__nvptx_uni
+object team.o U:__nvptx_uni U:team
+try nvptx-ld crt0.o team.o -Llib -lhelp
+has 'also when only other symbols are missing' "$err" 'unresolved symbol team' 'team.o is -mgomp code'
+ar qcS lib/mgomp/libhelp.a omp.o
+try nvptx-ld crt0.o team.o -Llib/mgomp -lhelp
+lacks 'but not with mgomp libraries' "$err" -mgomp
 
 object again.o T:first T:lock
 try nvptx-ld lock.o again.o
@@ -64,6 +71,6 @@ done
 fails 'also in an archive' 1 'libhost.a(host.o): this is a host ELF object' nvptx-ld lock.o libhost.a
 fails 'and in a stream' 1 ':11: this is a host ELF object' nvptx-ld < <(cat lock.o host.o)
 
-object escape.o U:$'a\033[2Jb'
+printf '// BEGIN GLOBAL VAR DECL: a\033[2Jb\n.extern .global .u8 a;\n' >escape.o
 fails 'control characters in a name are escaped' 1 'unresolved symbol a\u{1b}[2Jb' nvptx-ld escape.o
 finish

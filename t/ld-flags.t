@@ -33,4 +33,9 @@ $(wc -c <f.o)	libf.a(f.o)	f, referenced by my main.o
 $(wc -c <out)	total	2 modules, each with its NUL"
 fails 'the map cannot replace the image' 1 'the same place' nvptx-ld f.o -Map=out -o out
 has '-v' "$(nvptx-ld -v 'my main.o' libf.a -o out 2>&1)" 'reading libf.a' 'libf.a(f.o)'
+fails 'by whatever name' 1 'the same place' nvptx-ld f.o -Map ./new -o new
+fails 'nor mix with it' 1 'the same place' nvptx-ld f.o -Map /dev/stdout
+is 'if one cannot be written, neither appears' \
+  "$({ nvptx-ld f.o -Map new -o none/x; nvptx-ld f.o -Map none/x -o new; ls new; } 2>/dev/null)" ''
+is 'one dash will do for a long flag' "$(nvptx-ld -start-group -undefined=f libf.a -end-group | definitions)" f
 finish

@@ -42,7 +42,7 @@ is 'constructors and their table are roots' "$(kept constructor.o trigger.o)" \
 {
   preamble
   cat <<'END'
-.func target; .func other_name; .alias other_name, target; .func unused;
+.func target; .func other_name; .alias other_name, target; .func unused {}
 .global .v2 .u32 vector; .global .u32 nothing;
 .global .u64 table[1] = {other_name};
 .func target { ret; }
@@ -53,4 +53,5 @@ is 'initializers, aliases and vector components are followed' \
   "$(nvptx-ld --gc-sections plain.o | nvptx-nm -P | cut -d ' ' -f 1 | paste -sd ' ')" 'k other_name table target vector'
 printf '.section .debug_info { .b64 nothing }\n' >>plain.o
 ok 'a module with debug data stays whole' cmp <(nvptx-ld --gc-sections plain.o) <(nvptx-ld plain.o)
+has 'an image of nothing draws a warning' "$(nvptx-ld --gc-sections idle.o 2>&1)" 'warning: --gc-sections dropped everything'
 finish

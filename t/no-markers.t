@@ -73,6 +73,8 @@ object needed.o T:needed D:sized
 object user.o U:second_name U:tentative T:user
 ar qcS libmixed.a needed.o other.o
 is "it links with GCC's modules, both ways" "$(nvptx-ld -t user.o libmixed.a -o image)" $'user.o\nlibmixed.a(other.o)\nlibmixed.a(needed.o)'
+fails 'a prototype without a body is a reference, also without .extern' 1 'unresolved symbol f' \
+  nvptx-ld --gc-sections <<<'.func f(); .entry k() { call f; }'
 
 if [ -x "$PEERS/cuda12/bin/ptxas" ]; then
   ok 'ptxas takes the object' "$PEERS/cuda12/bin/ptxas" -c --gpu-name sm_75 other.o -o other.cubin

@@ -30,4 +30,10 @@ if [ -x "$PEERS/cuda13/bin/nvlink" ]; then
 else
   skip "needs nvlink in \$PEERS/cuda13"
 fi
+
+for name in ret call generic debug; do
+  is "a ring may be named $name" "$("${as[@]}" <<<".target sm_52, debug
+    .global .u64 $name = generic($name); .func f {
+ call f; ret; }" | grep -cxE '.*, debug|call f;|ret;|generic\(.*\$ring\$.*')" 4
+done
 finish

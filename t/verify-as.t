@@ -55,7 +55,7 @@ silent 'a bare preamble has no addresses' nvptx-as --verify bare.s -o x.o
 ptx sm_52 6.9 >never.s
 fails 'a version that never was is bad PTX' 1 'ptxas returned 255 exit status' nvptx-as never.s
 ptx pascal >word.s
-fails 'so is a target that is none' 1 'word.s: malformed .target directive' nvptx-as word.s
+fails 'so is a target that is none' 1 'word.s:2: malformed .target directive' nvptx-as word.s
 fails '-m below .target' 1 'cible trop haute' nvptx-as -m sm_75 list.s
 fails 'a bad -Xptxas' 1 'option inconnue --unheard-of' nvptx-as -Xptxas --unheard-of good.s
 

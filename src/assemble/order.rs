@@ -37,9 +37,8 @@ impl<'a> Order<'a> {
                 if statements[definition].body.is_some() && definition > user {
                     continue;
                 }
-                if declared.get_or_insert_with(|| declared_names(statements)).insert(name) {
-                    let name = statements[definition].names().find(|token| token.text == name);
-                    forward.extend(name.map(|name| Forward { user, definition, name }));
+                if declared.get_or_insert_with(|| declared_names(statements)).insert(name.text) {
+                    forward.push(Forward { user, definition, name });
                 }
             }
             printed[user] = true;
@@ -56,7 +55,7 @@ fn declared_names<'a>(statements: &[Statement<'a>]) -> HashSet<&'a [u8]> {
 /// For each variable and alias, the definitions that it names, left to right.
 struct Graph<'s, 'a> {
     statements: &'s [Statement<'a>],
-    uses: Vec<(usize, &'a [u8])>,
+    uses: Vec<(usize, Token<'a>)>,
     first_use: Vec<usize>,
 }
 
@@ -66,7 +65,7 @@ impl<'s, 'a> Graph<'s, 'a> {
         for (index, statement) in statements.iter().enumerate().filter(|(_, s)| part(s) != Part::Declarations)
         {
             for name in statement.names() {
-                definitions.entry(name.text).or_insert(index);
+                definitions.entry(name.text).or_insert((index, name));
             }
         }
         let mut graph = Self { statements, uses: Vec::new(), first_use: vec![0] };
@@ -75,7 +74,7 @@ impl<'s, 'a> Graph<'s, 'a> {
             let mut declared_here = statement.further_names.iter().peekable();
             for word in names_others.then(|| statement.mentions(text)).into_iter().flatten() {
                 if declared_here.next_if(|name| name.offset == word.offset).is_none() {
-                    graph.uses.extend(definitions.get(word.text).map(|&used| (used, word.text)));
+                    graph.uses.extend(definitions.get(word.text));
                 }
             }
             graph.first_use.push(graph.uses.len());
@@ -83,7 +82,7 @@ impl<'s, 'a> Graph<'s, 'a> {
         graph
     }
 
-    fn uses(&self, index: usize) -> &[(usize, &'a [u8])] {
+    fn uses(&self, index: usize) -> &[(usize, Token<'a>)] {
         &self.uses[self.first_use[index]..self.first_use[index + 1]]
     }
 

@@ -61,6 +61,11 @@ impl<'a> Printer<'a> {
             (None, statement::Kind::Function | statement::Kind::Entry) => {
                 self.tokens(code.clone(), Style::Prototype)
             }
+            (None, statement::Kind::Target) => {
+                let renames = self.renames.take();
+                self.tokens(code.clone(), Style::Declaration);
+                self.renames = renames;
+            }
             (None, _) => self.tokens(code.clone(), Style::Declaration),
         }
         self.end_line(code.end - 1);
@@ -178,9 +183,8 @@ impl<'a> Printer<'a> {
     /// An instruction or a declaration up to its `;`, or a label.
     #[inline(always)]
     fn instruction(&mut self, mut token: Token<'a>, lexer: &mut Lexer<'a>) -> Result<(), SyntaxError> {
-        let first_end = token.end();
         let mut open_braces = 0_usize;
-        loop {
+        for place in 0.. {
             let mut tight = false;
             match token.kind {
                 Kind::Punct => {
@@ -188,12 +192,7 @@ impl<'a> Printer<'a> {
                     match token.text[0] {
                         b',' => tight = true,
                         b';' if open_braces == 0 => break,
-                        b':' if self.text[first_end.min(token.offset)..token.offset]
-                            .trim_ascii()
-                            .is_empty() =>
-                        {
-                            break;
-                        }
+                        b':' if place == 1 => break,
                         b';' => return Err(token.unexpected("'}'")),
                         b'{' => open_braces += 1,
                         b'}' => {
@@ -203,6 +202,10 @@ impl<'a> Printer<'a> {
                     }
                 }
                 Kind::Invalid | Kind::End => return Err(token.unexpected("';'")),
+                // An opcode such as `ret` is not the variable of that name.
+                Kind::Word if place == 0 && (self.renames.is_none() || !lexer.clone().token().is(b':')) => {
+                    self.bytes.extend_from_slice(token.text);
+                }
                 _ => {
                     tight = token.is_comment();
                     self.put(token);
@@ -238,7 +241,7 @@ impl<'a> Printer<'a> {
             if token.gap == Gap::Space {
                 self.bytes.push(b' ');
             }
-            self.put(token);
+            if token.kind == Kind::Word { self.bytes.extend_from_slice(token.text) } else { self.put(token) }
         }
     }
 
@@ -249,7 +252,10 @@ impl<'a> Printer<'a> {
             Kind::LineComment | Kind::BlockComment => self.comment(token),
             _ => {
                 self.bytes.extend_from_slice(token.text);
-                if let Some(renames) = &self.renames {
+                if let Some(renames) = &self.renames
+                    && !(token.text == b"generic"
+                        && self.text[token.end()..].trim_ascii_start().starts_with(b"("))
+                {
                     self.bytes.extend_from_slice(renames.suffix(token.text));
                 }
             }
@@ -279,6 +285,10 @@ impl<'a> Printer<'a> {
         }
         for line in inside.split_str("\n") {
             self.bytes.extend(b"//");
+            // Such a line must not turn into a marker or a map comment.
+            if block && (line.starts_with(b" BEGIN ") || line.starts_with(b":")) {
+                self.bytes.push(b' ');
+            }
             let (before, after) = self.split_at_renamed(line.trim_end_with(|c| c == '\r'));
             self.comment_text(before);
             self.bytes.extend(after);

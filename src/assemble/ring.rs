@@ -27,7 +27,8 @@ impl<'a> Renames<'a> {
         statements: &[Statement<'a>],
         order: &Order,
     ) -> Option<Self> {
-        let forward = order.forward.iter().map(|forward| &statements[forward.definition]);
+        let definitions: HashSet<_> = order.forward.iter().map(|forward| forward.definition).collect();
+        let forward = definitions.iter().map(|&index| &statements[index]);
         let private = forward.filter(|s| s.linkage == Linkage::Local && matches!(s.kind, Kind::Variable(_)));
         let names: HashSet<_> = private.flat_map(Statement::names).map(|name| name.text).collect();
         if names.is_empty() {

@@ -141,7 +141,12 @@ impl<O> Syntax<O> {
     /// A name of several letters: whole after one dash, whole or abbreviated after two.
     fn find_long(&self, typed: &[u8]) -> Result<Option<&Flag<O>>> {
         if !typed.starts_with(b"--") {
-            return Ok(self.find_exact(typed).filter(|_| typed.len() > 2));
+            // As in GNU ld, one dash will do for a whole name, unless that reads as `-oFILE` or `-lNAME`.
+            let with_two = || {
+                self.find_exact(&[b"-", typed].concat())
+                    .filter(|_| !matches!(typed.get(1), Some(b'o' | b'l')))
+            };
+            return Ok(self.find_exact(typed).or_else(with_two).filter(|_| typed.len() > 2));
         }
         let named = self.all().flat_map(|flag| flag.names().map(move |name| (name, flag)));
         let mut matches: Vec<_> = named.filter(|(name, _)| name.as_bytes().starts_with(typed)).collect();

@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use super::flags::{Flag, Operands, Syntax, choice, flag, ignored, push, set};
 use super::{Command, Family, to_stderr};
 use crate::error::{Error, Result};
+use crate::io::output::Pending;
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, output};
 use crate::link::{self, Image, Inputs, LibraryOrder, Operand, Request};
@@ -161,7 +162,7 @@ fn work(command: &Command, options: &Options, response_files: &[Source]) -> Resu
     if is_standard_stream(&options.output) && io::stdout().is_terminal() {
         return Err(Error::Usage("an image is not written to a terminal: use -o, or a pipe".into()));
     }
-    if options.map.as_ref() == Some(&options.output) && !output::is_device(&options.output) {
+    if options.map.as_ref().is_some_and(|map| output::collide(map, &options.output)) {
         return Err(Error::Usage("the map and the image cannot go to the same place".into()));
     }
     let inputs = Inputs::open(&options.link)?;
@@ -173,7 +174,7 @@ fn work(command: &Command, options: &Options, response_files: &[Source]) -> Resu
     }
     let image = link::link(&inputs, &options.link)?;
     report(command, options, &image)?;
-    output::write(&options.output, &image.parts())?;
+    write(options, &image)?;
     // The system frees all this at exit, and faster.
     std::mem::forget(image);
     std::mem::forget(inputs);
@@ -188,20 +189,25 @@ fn report(command: &Command, options: &Options, image: &Image) -> Result<()> {
     if options.verbose {
         to_stderr(image.map().trim_end());
     }
-    if options.trace && is_standard_stream(&options.output) {
-        to_stderr(image.trace().trim_end());
-    } else if options.trace {
-        print_beside_image(&image.trace())?;
+    match options.trace {
+        true if output::collide("-".as_ref(), &options.output) => to_stderr(image.trace().trim_end()),
+        true => despite_closed_pipe(output::print(image.trace().as_bytes()))?,
+        false => {}
     }
-    match &options.map {
-        Some(path) if is_standard_stream(path) => print_beside_image(&image.map()),
-        Some(path) => output::write(path, &[image.map().as_bytes()]),
-        None => Ok(()),
+    Ok(())
+}
+
+/// If either file can't be written, neither appears.
+fn write(options: &Options, image: &Image) -> Result<()> {
+    let parts = image.parts();
+    let pending = Pending::new(&options.output, &parts)?;
+    if let Some(path) = &options.map {
+        despite_closed_pipe(output::write(path, &[image.map().as_bytes()]))?;
     }
+    pending.commit()
 }
 
 /// A reader that has seen enough of a report must not stop the image from being written.
-fn print_beside_image(report: &str) -> Result<()> {
-    output::print(report.as_bytes())
-        .or_else(|error| if error == Error::ClosedPipe { Ok(()) } else { Err(error) })
+fn despite_closed_pipe(outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| if error == Error::ClosedPipe { Ok(()) } else { Err(error) })
 }

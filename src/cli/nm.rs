@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use super::flags::{Operands, Syntax, choice, flag, ignored, set};
 use super::{Command, Family};
 use crate::error::{Error, Result};
-use crate::io::{is_standard_stream, output};
+use crate::io::output;
 use crate::object::Input;
 use crate::symbols::{self, Format, Sort};
 
@@ -69,8 +69,6 @@ pub fn list_symbols(family: Family) -> ExitCode {
 
 fn work(options: &Options) -> Result<()> {
     let inputs = Error::gather(Input::open_all(&options.files))?;
-    let mut piped = options.files.iter().zip(&inputs).filter(|(path, _)| is_standard_stream(path));
-    piped.try_for_each(|(_, input)| input.source.require_content())?;
     let listing = symbols::list(&inputs, &options.listing)?;
     output::write(Path::new("-"), &listing.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
     // The system frees the inputs at exit, and faster.

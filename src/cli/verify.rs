@@ -75,14 +75,7 @@ fn work(command: &Command, mut options: Options) -> Result<()> {
     if standard != options.inputs.iter().rposition(|path| is_standard_stream(path)) {
         return Err(Error::Usage("standard input is named twice".into()));
     }
-    // An empty file is a valid object, but an empty pipe is what a failed command leaves.
-    let refuse_empty = |(index, input): (usize, Result<Input>)| match input? {
-        input if input.source.is_piped() || Some(index) == standard => {
-            input.source.require_content().map(|()| input)
-        }
-        input => Ok(input),
-    };
-    let inputs: Vec<_> = Input::open_all(&options.inputs).into_iter().enumerate().map(refuse_empty).collect();
+    let inputs = Input::open_all(&options.inputs);
     if inputs.iter().all(Result::is_err) {
         return Error::gather(inputs).map(drop);
     }

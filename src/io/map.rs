@@ -48,3 +48,9 @@ pub fn widen_pipe(file: &File) {
     // SAFETY: the descriptor is open, and this command takes an integer, not a pointer.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
 }
+
+/// Makes a write past `ulimit -f` an error that we can report and clean up after, not a signal.
+pub fn survive_file_size_limit() {
+    // SAFETY: ignoring a signal installs no code.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+}

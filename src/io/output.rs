@@ -1,10 +1,13 @@
 //! Output that appears whole or not at all.
 
+use std::ffi::OsString;
 use std::fs::{self, File, Permissions};
 use std::io::{self, IoSlice, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::source::{FileId, Source};
 use super::{is_standard_stream, map};
@@ -22,10 +25,20 @@ pub fn protect_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a So
     }
 }
 
-/// Whether writing to `path` leaves what is there in place, as with `/dev/null`.
-pub fn is_device(path: &Path) -> bool {
-    !is_standard_stream(path)
-        && fs::metadata(path).is_ok_and(|metadata| metadata.file_type().is_char_device())
+/// Whether two outputs would replace each other, or mix. A device such as `/dev/null` takes both.
+pub fn collide(first: &Path, second: &Path) -> bool {
+    let place = |path: &Path| match fs::metadata(if is_standard_stream(path) {
+        "/dev/stdout".as_ref()
+    } else {
+        path
+    }) {
+        Ok(file) => (!file.file_type().is_char_device()).then(|| (FileId::of(&file), None)),
+        Err(_) => {
+            let folder = fs::metadata(path.with_file_name(".")).ok()?;
+            Some((FileId::of(&folder), path.file_name().map(OsString::from)))
+        }
+    };
+    place(first).is_some_and(|first| Some(first) == place(second))
 }
 
 pub fn print(bytes: &[u8]) -> Result<()> {
@@ -34,30 +47,59 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 
 /// Writes `parts` to a file, or to standard output for `-`.
 pub fn write(path: &Path, parts: &[&[u8]]) -> Result<()> {
-    if is_standard_stream(path) {
-        let file = io::stdout().as_fd().try_clone_to_owned().map(File::from);
-        return file
-            .and_then(|file| write_in_place(&file, parts))
-            .map_err(|e| Error::io("cannot write <stdout>", &e));
-    }
-    write_file(path, parts)
-        .map_err(|error| Error::io(format_args!("cannot write {}", path.display()), &error))
+    Pending::new(path, parts)?.commit()
 }
 
-fn write_file(path: &Path, parts: &[&[u8]]) -> io::Result<()> {
-    let Some(target) = replaceable_file(path)? else {
-        return write_in_place(&File::options().append(true).open(path)?, parts);
-    };
+/// An output that has not appeared yet, and never does if it is dropped.
+pub struct Pending<'a> {
+    path: &'a Path,
+    parts: &'a [&'a [u8]],
+    /// What was written, and the file that it will replace. `None` when `commit` must write in place.
+    replacement: Option<(NamedTempFile, PathBuf)>,
+}
+
+impl<'a> Pending<'a> {
+    pub fn new(path: &'a Path, parts: &'a [&'a [u8]]) -> Result<Self> {
+        map::survive_file_size_limit();
+        let replacement = if is_standard_stream(path) { Ok(None) } else { write_replacement(path, parts) };
+        Ok(Self { path, parts, replacement: replacement.map_err(|error| write_error(path, &error))? })
+    }
+
+    pub fn commit(self) -> Result<()> {
+        let outcome = match self.replacement {
+            Some((temporary, target)) => {
+                // Renaming over a file makes ext4 start writing the new one to disk at once, which
+                // takes longer than a whole link.
+                let _ = fs::remove_file(&target);
+                temporary.persist(&target).map(drop).map_err(|failure| failure.error)
+            }
+            None => open_in_place(self.path).and_then(|file| write_in_place(&file, self.parts)),
+        };
+        outcome.map_err(|error| write_error(self.path, &error))
+    }
+}
+
+fn write_error(path: &Path, error: &io::Error) -> Error {
+    let name = if is_standard_stream(path) { "<stdout>".as_ref() } else { path };
+    Error::io(format_args!("cannot write {}", name.display()), error)
+}
+
+fn write_replacement(path: &Path, parts: &[&[u8]]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
+    let Some(target) = replaceable_file(path)? else { return Ok(None) };
     let folder = target.parent().unwrap_or(Path::new(""));
     let temporary = tempfile::Builder::new()
         .prefix(".nvptx")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)?;
     write_parts(temporary.as_file(), parts)?;
-    // Renaming over a file makes ext4 start writing the new one to disk at once, which takes
-    // longer than a whole link.
-    let _ = fs::remove_file(&target);
-    temporary.persist(&target).map(drop).map_err(|failure| failure.error)
+    Ok(Some((temporary, target)))
+}
+
+fn open_in_place(path: &Path) -> io::Result<File> {
+    match is_standard_stream(path) {
+        true => io::stdout().as_fd().try_clone_to_owned().map(File::from),
+        false => File::options().append(true).open(path),
+    }
 }
 
 /// The regular file, existing or not, that `path` names once links are followed. `None` for

@@ -3,7 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io::{self, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -39,6 +39,8 @@ pub struct Source {
     pub name: String,
     /// Set for a regular file.
     pub id: Option<FileId>,
+    /// It is standard input or a FIFO, so another command may have been meant to fill it.
+    from_stage: bool,
     bytes: Bytes,
 }
 
@@ -67,13 +69,21 @@ impl Source {
             (path.to_string_lossy().into_owned(), File::open(path))
         };
         match file.and_then(|file| load(&file, is_standard_stream(path), work)) {
-            Ok((bytes, id)) => Ok(Self { name, id, bytes }),
+            Ok((bytes, metadata)) => {
+                let id = metadata.is_file().then(|| FileId::of(&metadata));
+                Ok(Self {
+                    name,
+                    id,
+                    from_stage: is_standard_stream(path) || metadata.file_type().is_fifo(),
+                    bytes,
+                })
+            }
             Err(error) => Err(Error::io(format_args!("cannot read {name}"), &error)),
         }
     }
 
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), id: None, bytes: Bytes::Read(bytes) }
+        Self { name: name.into(), id: None, from_stage: false, bytes: Bytes::Read(bytes) }
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -88,7 +98,11 @@ impl Source {
         matches!(self.bytes, Bytes::Piped(..))
     }
 
-    /// An error when there is no byte at all, which is what a stage that failed leaves in a pipe.
+    /// An empty file is a valid object, but an empty pipe is what a stage that failed leaves.
+    pub fn reject_failed_stage(&self) -> Result<()> {
+        if self.from_stage { self.require_content() } else { Ok(()) }
+    }
+
     pub fn require_content(&self) -> Result<()> {
         if !self.bytes().is_empty() {
             return Ok(());
@@ -102,12 +116,12 @@ impl Source {
     }
 }
 
-fn load(mut file: &File, inherited: bool, work: &mut impl ChunkWork) -> io::Result<(Bytes, Option<FileId>)> {
+fn load(mut file: &File, inherited: bool, work: &mut impl ChunkWork) -> io::Result<(Bytes, Metadata)> {
     static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
     let metadata = file.metadata()?;
     if !metadata.is_file() {
         let (memory, length) = pipe::read(file, work)?;
-        return Ok((Bytes::Piped(memory, length), None));
+        return Ok((Bytes::Piped(memory, length), metadata));
     }
     // The shell may have read a part of a redirected file already.
     let offset = if inherited { file.stream_position()? } else { 0 };
@@ -121,5 +135,5 @@ fn load(mut file: &File, inherited: bool, work: &mut impl ChunkWork) -> io::Resu
         file.take(u64::MAX).read_to_end(&mut bytes)?;
         Bytes::Read(bytes)
     };
-    Ok((bytes, Some(FileId::of(&metadata))))
+    Ok((bytes, metadata))
 }

@@ -62,6 +62,10 @@ pub fn drop_unreached<'a>(
         }
     }
     image.order.retain(|&index| marker.live_modules[index]);
+    if image.order.is_empty() && size > 0 {
+        let warning = Error::new("--gc-sections dropped everything, as there is no kernel or other root");
+        image.warnings.push(warning.note("hint: link crt0.o, or name what to keep with -u"));
+    }
     Ok(used)
 }
 
@@ -101,7 +105,9 @@ impl<'a> Parsed<'a> {
     }
 
     fn is_global(&self, name: &[u8]) -> bool {
-        self.by_name[name].iter().any(|&index| self.statements[index].linkage != Linkage::Local)
+        let mut statements = self.by_name[name].iter().map(|&index| &self.statements[index]);
+        statements.clone().any(|statement| statement.linkage != Linkage::Local)
+            || !statements.any(Statement::is_definition)
     }
 }
 

@@ -7,6 +7,7 @@ use bstr::{ByteSlice, ByteVec};
 use foldhash::HashSet;
 
 use super::address_sizes;
+use super::explain::Places;
 use super::resolve::{Linked, Reason, Resolver, global_definitions};
 use crate::error::{Error, Result};
 use crate::io::source::Source;
@@ -47,9 +48,10 @@ pub fn link_table<'a>(
     if old.is_none() && !resolver.is_offered(TRIGGER) {
         return Ok(None);
     }
+    let mut places = Places::default();
     let mut seen = HashSet::default();
     let unique = special_symbols(resolver.linked()).filter(|(_, symbol)| seen.insert(symbol.name));
-    let functions = Error::gather(unique.map(|(module, symbol)| parse_name(module, symbol)))?;
+    let functions = Error::gather(unique.map(|(module, symbol)| parse_name(module, symbol, &mut places)))?;
     if functions.is_empty() && old.is_none() {
         return Ok(None);
     }
@@ -63,7 +65,7 @@ pub fn link_table<'a>(
 
     Error::all(special_symbols(&resolver.linked()[place..]).filter(|(_, symbol)| !seen.contains(symbol.name)).map(
         |(module, symbol)| {
-            let (place, name) = (module.place(symbol.offset), symbol.name.as_bstr());
+            let (place, name) = (places.of(module, symbol.offset), symbol.name.as_bstr());
             Error::new(format!("{place}: the constructor or destructor {name} would never run"))
                 .note("only the code that calls constructors needs its module, and by then they have been listed")
                 .note("hint: link that module explicitly, for example with -u")
@@ -82,7 +84,7 @@ pub fn is_special(name: &[u8]) -> bool {
     name.starts_with(SPECIAL_PREFIX)
 }
 
-fn parse_name<'a>(module: &Module, symbol: Symbol<'a>) -> Result<Function<'a>> {
+fn parse_name<'a>(module: &Module, symbol: Symbol<'a>, places: &mut Places) -> Result<Function<'a>> {
     if let [list @ (b'I' | b'D'), b'_', rest @ ..] = &symbol.name[SPECIAL_PREFIX.len()..]
         && let Some((digits, [] | [b'_', ..])) = rest.split_at_checked(5)
         && digits.iter().all(u8::is_ascii_digit)
@@ -90,7 +92,7 @@ fn parse_name<'a>(module: &Module, symbol: Symbol<'a>) -> Result<Function<'a>> {
         let priority = digits.iter().fold(0, |value, digit| value * 10 + u32::from(digit - b'0'));
         return Ok(Function { list: *list, priority, name: symbol.name });
     }
-    let (place, name) = (module.place(symbol.offset), symbol.name.as_bstr());
+    let (place, name) = (places.of(module, symbol.offset), symbol.name.as_bstr());
     Err(Error::new(format!("{place}: malformed constructor or destructor name '{name}'"))
         .note("expected _GLOBAL__I_ or _GLOBAL__D_, then a priority of five digits"))
 }

@@ -7,26 +7,34 @@ use foldhash::{HashMap, HashSet};
 
 use super::image::{Image, Placed};
 use super::resolve::{Definition, Duplicate, global_definitions};
-use super::{Inputs, Options};
+use super::{Inputs, LibraryOrder, Options};
 use crate::demangle::{demangle, describe};
 use crate::error::Error;
 use crate::io::source::FileId;
-use crate::object::Input;
+use crate::object::{Input, Module};
 
 /// Of the modules that need one symbol, and of the functions in each.
 const MOST_SHOWN: usize = 3;
 /// Only code compiled with `-mgomp` (`-msoft-stack -muniform-simt`) uses these.
 const MGOMP_SYMBOLS: [&[u8]; 2] = [b"__nvptx_stacks", b"__nvptx_uni"];
 
+/// Gives `origin:line`. Counting lines for each of many faults in a module would take quadratic time.
+#[derive(Default)]
+pub struct Places(HashMap<*const u8, Vec<usize>>);
+
+impl Places {
+    pub fn of(&mut self, module: &Module, offset: usize) -> String {
+        let line_ends = self
+            .0
+            .entry(module.text.as_ptr())
+            .or_insert_with(|| memchr::memchr_iter(b'\n', module.text).collect());
+        format!("{}:{}", module.origin, 1 + line_ends.partition_point(|&end| end < offset))
+    }
+}
+
 pub fn duplicates(image: &Image, duplicates: &[Duplicate]) -> Vec<Error> {
-    // Counting lines for each of many duplicates in one module would take quadratic time.
-    let mut line_ends = HashMap::<usize, Vec<usize>>::default();
-    let mut place = |index: usize, offset: usize| {
-        let module = &image.modules[index].module;
-        let ends =
-            line_ends.entry(index).or_insert_with(|| memchr::memchr_iter(b'\n', module.text).collect());
-        format!("{}:{}", module.origin, 1 + ends.partition_point(|&end| end < offset))
-    };
+    let mut places = Places::default();
+    let mut place = |index: usize, offset: usize| places.of(&image.modules[index].module, offset);
     let explain = |duplicate: &Duplicate| {
         let source_form = demangle(duplicate.name).map(|name| format!(" ({name})")).unwrap_or_default();
         let first = match duplicate.first {
@@ -44,7 +52,6 @@ pub fn duplicates(image: &Image, duplicates: &[Duplicate]) -> Vec<Error> {
 struct Findings {
     /// A line for each module that needs the symbol.
     users: Vec<String>,
-    first_user: Option<String>,
     private_to: Option<String>,
     /// An archive that defines it, and was not searched.
     library: Option<PathBuf>,
@@ -59,7 +66,34 @@ pub fn unresolved(image: &Image, names: &[&[u8]], inputs: &Inputs, options: &Opt
     let mut findings: AllFindings = names.iter().map(|&name| (name, Findings::default())).collect();
     image.kept().for_each(|placed| find_users(placed, &mut findings));
     find_libraries(inputs, &options.library_folders, &mut findings);
-    names.iter().map(|name| explain(name, &findings[name], &options.library_folders)).collect()
+    let folders = &options.library_folders;
+    let mismatch = mgomp_code_among_plain_libraries(image, inputs);
+    let explain_one = |(index, name): (usize, &&[u8])| {
+        let error = explain(name, &findings[name], folders, mismatch.is_some());
+        match mismatch.filter(|_| index == 0 || MGOMP_SYMBOLS.contains(name)) {
+            Some(module) => explain_mgomp(error, module, folders),
+            None => error,
+        }
+    };
+    names.iter().enumerate().map(explain_one).collect()
+}
+
+/// An object of `-mgomp` code, when no member of any archive is.
+fn mgomp_code_among_plain_libraries<'i, 'a>(image: &'i Image<'a>, inputs: &Inputs) -> Option<&'i Module<'a>> {
+    let is_mgomp = |module: &Module| {
+        module.symbols().any(|symbol| !symbol.class.defined && MGOMP_SYMBOLS.contains(&symbol.name))
+    };
+    let object = image.kept().map(|placed| &placed.module).find(|module| is_mgomp(module))?;
+    let (_, members) = inputs.objects_and_members(LibraryOrder::CommandLine);
+    (object.archive.is_none() && !members.is_empty() && !members.iter().any(is_mgomp)).then_some(object)
+}
+
+fn explain_mgomp(error: Error, object: &Module, folders: &[PathBuf]) -> Error {
+    let folder = folders.iter().map(|folder| folder.join("mgomp")).find(|folder| folder.is_dir());
+    let flag = folder.map(|folder| format!("put -L{} first, or ", folder.display())).unwrap_or_default();
+    error
+        .note(format!("{} is -mgomp code, and the libraries are not", object.origin))
+        .note(format!("hint: link with the mgomp libraries: {flag}pass -mgomp to GCC when linking"))
 }
 
 fn find_users(placed: &Placed, findings: &mut AllFindings) {
@@ -107,7 +141,6 @@ fn find_users(placed: &Placed, findings: &mut AllFindings) {
         };
         if let Some(found) = findings.get_mut(name) {
             found.users.push(format!("referenced by {}, {how}", module.origin));
-            found.first_user.get_or_insert_with(|| module.origin.to_string());
         }
     }
 }
@@ -133,7 +166,7 @@ fn find_libraries(inputs: &Inputs, folders: &[PathBuf], findings: &mut AllFindin
     }
 }
 
-fn explain(name: &[u8], found: &Findings, folders: &[PathBuf]) -> Error {
+fn explain(name: &[u8], found: &Findings, folders: &[PathBuf], wrong_libraries: bool) -> Error {
     let mut error = Error::new(format!("unresolved symbol {}", describe(name)));
     error = found.users.iter().take(MOST_SHOWN).fold(error, Error::note);
     if found.users.len() > MOST_SHOWN {
@@ -142,20 +175,14 @@ fn explain(name: &[u8], found: &Findings, folders: &[PathBuf]) -> Error {
     if let Some(module) = &found.private_to {
         error = error.note(format!("{module} defines it, but as a static that other modules cannot see"));
     }
-    if let Some(library) = &found.library {
-        let flag = flag_for(library, folders);
-        error
-            .note(format!("defined in {}, which is not on the command line", library.display()))
-            .note(format!("hint: add {flag} (with GCC offloading: -foffload-options=nvptx-none={flag})"))
-    } else if let Some(user) = found.first_user.as_ref().filter(|_| MGOMP_SYMBOLS.contains(&name)) {
-        let folder = folders.iter().map(|folder| folder.join("mgomp")).find(|folder| folder.is_dir());
-        let flag = folder.map(|folder| format!("put -L{} first, or ", folder.display())).unwrap_or_default();
-        error
-            .note(format!("{user} is -mgomp code, and the libraries are not"))
-            .note(format!("hint: link with the mgomp libraries: {flag}pass -mgomp to GCC when linking"))
-    } else {
-        error
+    let Some(library) = &found.library else { return error };
+    let flag = flag_for(library, folders);
+    error = error.note(format!("defined in {}, which is not on the command line", library.display()));
+    // Adding an mgomp library by its path would only mix the two kinds.
+    if wrong_libraries && !flag.starts_with("-l") {
+        return error;
     }
+    error.note(format!("hint: add {flag} (with GCC offloading: -foffload-options=nvptx-none={flag})"))
 }
 
 /// `-lNAME`, unless that would find another file.

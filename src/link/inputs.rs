@@ -9,7 +9,6 @@ use foldhash::HashMap;
 
 use super::Options;
 use crate::error::{Error, Result};
-use crate::io::is_standard_stream;
 use crate::io::source::Source;
 use crate::object::{Input, Module};
 
@@ -59,10 +58,7 @@ impl Inputs {
         }
 
         let inputs = Error::gather(Input::open_all(&paths))?;
-        let files: Vec<_> = paths.into_iter().zip(inputs).collect();
-        if let Some((_, input)) = files.iter().find(|(path, _)| is_standard_stream(path)) {
-            input.source.require_content()?;
-        }
+        let files = paths.into_iter().zip(inputs).collect();
         Ok(Self { files, requests, constructor_table: OnceCell::new() })
     }
 

@@ -49,7 +49,8 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     check_address_sizes(modules())?;
 
     let mut image = Image::new(std::mem::take(&mut resolution.linked));
-    resolution.unresolved.retain(|symbol| !options.ignored.iter().any(|name| name == symbol));
+    let ignored: foldhash::HashSet<_> = options.ignored.iter().map(Vec::as_slice).collect();
+    resolution.unresolved.retain(|symbol| !ignored.contains(symbol));
     if options.collect_garbage {
         let needed = collect::drop_unreached(&mut image, table, &options.wanted)?;
         resolution.unresolved.retain(|symbol| needed.contains(symbol));

@@ -24,7 +24,19 @@ pub fn members(text: &[u8], start: usize) -> Result<(Vec<Member<'_>>, usize), St
     let mut members = Vec::new();
     let mut end = start + MAGIC_LENGTH;
     if has_header(end) {
-        let damaged = |at: usize, error: object::Error| format!("damaged archive, after byte {at}: {error}");
+        let damaged = |at: usize, error: object::Error| {
+            // GNU ar names a member of another archive `/NAME:OFFSET`.
+            let mut lines = text[at..].split(|&byte| byte == b'\n');
+            let is_nested = |line: &[u8]| {
+                line.ends_with(b"`")
+                    && line.starts_with(b"/")
+                    && line.iter().take(16).any(|&byte| byte == b':')
+            };
+            match text[start..].starts_with(b"!<thin>") && lines.any(is_nested) {
+                true => "an archive inside a thin archive cannot be linked: name it separately".to_string(),
+                false => format!("damaged archive, after byte {at}: {error}"),
+            }
+        };
         let archive = ArchiveFile::parse(&text[start..]).map_err(|error| damaged(end, error))?;
         let mut remaining = archive.members();
         while has_header(end) {

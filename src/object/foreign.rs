@@ -26,6 +26,9 @@ pub fn reject_foreign(name: impl Display, bytes: &[u8]) -> Result<()> {
         }
         [0x50, 0xed, 0x55, 0xba, ..] => ("a CUDA fat binary", "extract its PTX with cuobjdump -ptx"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => ("UTF-16 text", "save it as UTF-8"),
+        _ if !bytes.contains_str("\n") && bytes.trim_ascii_end().contains_str("\r") && bytes.is_ascii() => {
+            ("text whose lines end in a lone CR", "save it with LF or CRLF line ends")
+        }
         _ => return Ok(()),
     };
     Err(Error::new(format!("{name}: this is {what}, not PTX")).note(format!("hint: {hint}")))

@@ -50,6 +50,7 @@ impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         let mut scan = Scan::default();
         let source = Source::open_with(path, &mut scan)?;
+        source.reject_failed_stage()?;
         let scan = if source.is_piped() { scan } else { scan_all(source.bytes()) };
         Self::lay_out(source, scan, Some(path.parent().unwrap_or(path)))
     }

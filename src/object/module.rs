@@ -8,7 +8,7 @@ use super::foreign::reject_foreign;
 use super::symbol::{Record, Symbol};
 use crate::demangle::describe;
 use crate::error::{Error, Result};
-use crate::ptx::lexer::Lexer;
+use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Statement, statements};
 use crate::ptx::{SyntaxError, line_number};
@@ -104,26 +104,32 @@ impl<'a> Module<'a> {
         statements(self.text).collect::<Result<_, _>>().map_err(|error| self.error(&error))
     }
 
-    /// Fails when the module was cut short. Markers don't show that, and reading every statement
-    /// would cost more than a link, so a look at what follows the last marker comes first.
+    /// Fails when the module was cut short, or has something else stuck to either end. Markers don't
+    /// show that, and reading every statement would cost more than a link, so only the first token
+    /// and what follows the last marker are read.
     pub fn check_complete(&self) -> Result<()> {
         if !self.marked {
             return Ok(());
         }
         let last = self.symbols().next_back();
         let tail = &self.text[last.map_or(0, |symbol| symbol.offset + symbol.name.len())..];
-        let count = |brace| memchr::memchr_iter(brace, tail).count();
-        if matches!(tail.trim_ascii_end().last(), Some(b'}' | b';')) && count(b'{') == count(b'}') {
-            return Ok(());
+        let starts_well = matches!(Lexer::new(self.text).code().kind, Kind::Directive | Kind::End);
+        let in_tail = statements(tail).try_fold(0, |count, statement| statement.map(|_| count + 1));
+        if !starts_well || in_tail.is_err() {
+            // A marker may stand inside a function, so only the whole text can tell.
+            self.statements()?;
         }
-        self.statements()?;
+        let cut_short = |offset, place: String| {
+            Err(self.error(&SyntaxError::new(offset, format!("the module is cut short {place}"))))
+        };
         match last {
-            None => self.preamble().map(drop),
-            Some(symbol) if Lexer::new(tail).all(|token| token.is_comment()) && self.preamble().is_ok() => {
-                let message =
-                    format!("the module is cut short after the marker of {}", describe(symbol.name));
-                Err(self.error(&SyntaxError::new(symbol.offset, message)))
+            Some(symbol) if in_tail == Ok(0) && self.preamble().is_ok() => {
+                cut_short(symbol.offset, format!("after the marker of {}", describe(symbol.name)))
             }
+            None if self.preamble().is_ok() && !self.text.contains_str("// END PREAMBLE") => {
+                cut_short(self.text.len(), "in its preamble".into())
+            }
+            None => self.preamble().map(drop),
             Some(_) => Ok(()),
         }
     }

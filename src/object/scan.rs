@@ -8,7 +8,7 @@ use memchr::{memchr2, memrchr2};
 
 use super::archive;
 use super::sieve::next_candidate;
-use super::symbol::{Record, parse_marker};
+use super::symbol::{Record, is_cut_marker, parse_marker};
 use crate::io::source::ChunkWork;
 use crate::ptx::BYTE_ORDER_MARK;
 use crate::ptx::lexer::{Kind, Lexer};
@@ -103,14 +103,18 @@ impl Scan {
     fn line_comment(&mut self, text: &[u8], start: usize, base: usize) -> usize {
         let end = memchr2(b'\n', 0, &text[start..]).map_or(text.len(), |at| start + at);
         let line = text[start..end].trim_ascii_end();
-        if let Some(words) = text[start..end].strip_prefix(b"// BEGIN ")
+        if text.get(end) != Some(&b'\n') {
+            if starts_line(text, start) && is_cut_marker(&text[start..end]) {
+                self.signs.push((base + start, Sign::BrokenMarker));
+            }
+        } else if let Some(words) = text[start..end].strip_prefix(b"// BEGIN ")
             && starts_line(text, start)
         {
             if line == PREAMBLE_MARKER {
                 self.signs.push((base + start, Sign::Preamble));
             } else if let Some((mut class, rest)) = parse_marker(words) {
                 let name = rest.trim_ascii_end();
-                if matches!(name.last(), None | Some(b';')) || text.get(end) != Some(&b'\n') {
+                if matches!(name.last(), None | Some(b';')) {
                     self.signs.push((base + start, Sign::BrokenMarker));
                 } else {
                     class.weak = text[end + 1..].starts_with(b".weak ");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::scan::{PREAMBLE_MARKER, Sign, nul_run, starts_line};
-use super::symbol::{Record, parse_marker};
+use super::symbol::{Record, is_cut_marker};
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::{BYTE_ORDER_MARK, SyntaxError};
 
@@ -157,10 +157,7 @@ impl<'a> Splitter<'a> {
 /// A text that ends inside a marker line has lost a part of the name, at least.
 pub fn check_last_line(text: &[u8]) -> Result<(), SyntaxError> {
     let line = text.rfind_byte(b'\n').map_or(0, |newline| newline + 1);
-    match text[line..].strip_prefix(b"// BEGIN ").and_then(parse_marker) {
-        Some(_) => Err(broken_marker(line)),
-        None => Ok(()),
-    }
+    if is_cut_marker(&text[line..]) { Err(broken_marker(line)) } else { Ok(()) }
 }
 
 fn broken_marker(at: usize) -> SyntaxError {

@@ -4,7 +4,6 @@ use std::hash::Hasher;
 
 use foldhash::SharedSeed;
 use foldhash::fast::FoldHasher;
-use hashbrown::HashMap;
 
 use crate::ptx::SyntaxError;
 use crate::ptx::lexer::Lexer;
@@ -65,10 +64,22 @@ pub fn parse_marker(words: &[u8]) -> Option<(Class, &[u8])> {
     Some((Class { global, function, defined, weak: false }, name))
 }
 
+/// Whether a line that has no end was a marker, or may have been going to be one.
+pub fn is_cut_marker(line: &[u8]) -> bool {
+    let Some(words) = line.strip_prefix(b"// BEGIN") else { return false };
+    let forms = ["", "GLOBAL "].into_iter().flat_map(|scope| {
+        ["FUNCTION DECL", "FUNCTION DEF", "VAR DECL", "VAR DEF"].map(|what| format!(" {scope}{what}: "))
+    });
+    forms
+        .chain([" PREAMBLE".into()])
+        .any(|form| form.bytes().zip(words).all(|(wanted, found)| wanted == *found))
+}
+
 /// The symbols of a module without markers, which starts at `base` in its input.
 pub fn from_directives(text: &[u8], base: usize) -> Result<Vec<Record>, SyntaxError> {
     let mut records = Vec::new();
-    let mut prototypes = HashMap::with_hasher(foldhash::fast::FixedState::default());
+    let mut defined = foldhash::HashSet::default();
+    let mut prototypes = foldhash::HashMap::default();
     for statement in statements(text) {
         let statement = statement?;
         if is_dynamic_shared(&statement, text) {
@@ -86,11 +97,17 @@ pub fn from_directives(text: &[u8], base: usize) -> Result<Vec<Record>, SyntaxEr
                 defined: statement.is_definition(),
                 weak: matches!(linkage, Linkage::Weak | Linkage::Common),
             };
-            if class.function && !class.defined {
+            if class.function && class.defined {
+                defined.insert(name.text);
+            } else if class.function {
                 prototypes.insert(name.text, linkage);
             }
             records.push(Record::new(name.text, base + name.offset, class));
         }
+    }
+    // NVIDIA's OpenCL compiler declares a function of another module without `.extern`.
+    for record in records.iter_mut().filter(|record| record.class.function) {
+        record.class.global |= !defined.contains(&text[record.offset - base..][..record.length as usize]);
     }
     Ok(records)
 }

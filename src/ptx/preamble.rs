@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::SyntaxError;
-use super::lexer::{Kind, Lexer, Token};
+use super::lexer::{Gap, Kind, Lexer, Token};
 
 /// A version of the PTX ISA.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +41,11 @@ impl<'a> Preamble<'a> {
         let number = lexer.code();
         let version =
             Version::parse(ascii(number)).ok_or_else(|| malformed(".version", number, "MAJOR.MINOR"))?;
+
+        let next = lexer.clone().code();
+        if next.gap != Gap::Newline && !matches!(next.kind, Kind::Directive | Kind::End) {
+            return Err(malformed(".version", next, "the end of the line"));
+        }
 
         directive(&mut lexer, ".target")?;
         let mut target = "";
@@ -110,6 +115,7 @@ mod tests {
         for (text, phrase) in [
             (".text", "missing .version directive"),
             (".version x", "malformed .version directive"),
+            (".version 6.3 x", "malformed .version directive"),
             (".version 6.3\n", "missing .target directive"),
             (".version 6.3\n.target\n", "malformed .target directive"),
         ] {

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use super::SyntaxError;
 use super::preamble::{Preamble, Version};
 
 /// The letter after a target's number, from the most portable to the least.
@@ -95,12 +96,16 @@ impl Target {
         Some(Self { number: digits.parse().ok().filter(|_| well_formed)?, variant })
     }
 
-    /// An `Err` is a message without a place.
-    pub fn of_preamble(preamble: &Preamble) -> Result<Self, String> {
+    /// A module's preamble, whose target must be an architecture, and that architecture.
+    pub fn of_module(text: &[u8]) -> Result<(Preamble<'_>, Self), SyntaxError> {
+        let preamble = Preamble::parse(text)?;
         let word = preamble.target;
-        Self::parse(word).ok_or_else(|| {
-            format!("malformed .target directive: '{word}' is not an architecture such as sm_75")
-        })
+        let malformed = || {
+            let message =
+                format!("malformed .target directive: '{word}' is not an architecture such as sm_75");
+            SyntaxError::new(word.as_ptr().addr() - text.as_ptr().addr(), message)
+        };
+        Ok((preamble, Self::parse(word).ok_or_else(malformed)?))
     }
 
     /// The lowest PTX ISA version that has it; `None` when it is not in the table.

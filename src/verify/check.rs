@@ -9,7 +9,8 @@ use std::ffi::OsString;
 use super::Verifier;
 use super::tool::{Compilation, Kind, Run};
 use crate::error::{Error, Result};
-use crate::ptx::preamble::{Preamble, Version};
+use crate::ptx::SyntaxError;
+use crate::ptx::preamble::Version;
 use crate::ptx::target::{TARGETS, Target, Variant};
 
 /// Before this version there was no separate compilation, and `ptxas -c` is refused.
@@ -24,9 +25,8 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    /// An `Err` is a message without a place.
-    pub fn of(preamble: Preamble) -> Result<Self, String> {
-        let target = Target::of_preamble(&preamble)?;
+    pub fn of(module: &[u8]) -> Result<Self, SyntaxError> {
+        let (preamble, target) = Target::of_module(module)?;
         Ok(Self { version: preamble.version, target, address_size: preamble.address_size })
     }
 

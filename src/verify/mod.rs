@@ -23,7 +23,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::object::Input;
-use crate::ptx::preamble::Preamble;
+use crate::ptx::line_number;
 use crate::ptx::target::Target;
 use cache::Cache;
 use check::{Dialect, Job, Verdict};
@@ -108,8 +108,10 @@ impl<'a> Verifier<'a> {
         required: bool,
     ) -> Result<Report> {
         let jobs = Error::gather(modules.iter().map(|module| {
-            let dialect = Preamble::parse(&module.text).map_err(|error| error.message).and_then(Dialect::of);
-            let dialect = dialect.map_err(|message| Error::new(format!("{file}: {message}")))?;
+            let dialect = Dialect::of(&module.text).map_err(|error| {
+                let line = (module.source_lines)().get(line_number(&module.text, error.offset) - 1).copied();
+                Error::new(format!("{file}:{}: {}", line.unwrap_or(1), error.message))
+            })?;
             Ok(Job::new(&module.text, dialect, architecture))
         }))?;
         let mut report = Report::default();

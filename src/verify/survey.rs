@@ -34,7 +34,7 @@ struct Unit<'a> {
 impl<'a> Unit<'a> {
     fn new(module: Module<'a>, request: &Request) -> Result<Self> {
         let named = |message| Error::new(format!("{}: {message}", module.label()));
-        let dialect = Dialect::of(module.preamble()?).map_err(named)?;
+        let dialect = Dialect::of(module.text).map_err(|error| module.error(&error))?;
         module.check_complete()?;
         // Said here, because the stand-in for an architecture that the compiler lacks might take it.
         if let Some(architecture) = request.architectures.iter().find(|a| !dialect.target.compiles_for(**a)) {
