@@ -92,12 +92,14 @@ impl Display for Error {
 
 /// Input bytes as text that is safe on a terminal: control characters are escaped.
 pub fn printable(bytes: &[u8]) -> Cow<'_, str> {
-    let text = bytes.to_str_lossy();
-    if !text.contains(char::is_control) {
-        return text;
+    // A fold, unlike `all`, is vectorised; `nm` passes every name through here.
+    if bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte))
+        && let Ok(text) = str::from_utf8(bytes)
+    {
+        return text.into();
     }
     let mut escaped = String::new();
-    for c in text.chars() {
+    for c in bytes.chars() {
         if c.is_control() { escaped.extend(c.escape_default()) } else { escaped.push(c) }
     }
     escaped.into()

@@ -10,22 +10,25 @@ mod ring;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::io::parallel;
 use crate::io::source::Source;
 use crate::object::{check_last_line, module_start, reject_foreign};
 use crate::ptx::SyntaxError;
 use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, Space, Statement, statements};
-use order::Order;
+use order::{Forward, Order};
 use print::Printer;
 use ring::Renames;
+
+/// The bytes of input that a thread prints at a time.
+const BATCH: usize = 128 << 10;
 
 /// One assembled module.
 pub struct Object<'a> {
     source: &'a Source,
     module: Parsed<'a>,
-    head: Vec<u8>,
-    bodies: Vec<u8>,
+    pieces: Vec<Vec<u8>>,
 }
 
 struct Parsed<'a> {
@@ -49,16 +52,17 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
             Preamble::parse(&text[module.range.clone()])
                 .map_err(|error| located(SyntaxError { offset: start + error.offset, ..error }))?;
         }
-        let [(head, _), (bodies, _)] = module.print(text, false).map_err(located)?.map(Printer::finish);
-        objects.push(Object { source, module, head, bodies });
+        let pieces =
+            module.print(text, false).map_err(located)?.into_iter().map(|piece| piece.finish().0).collect();
+        objects.push(Object { source, module, pieces });
     }
     Ok(objects)
 }
 
 impl Object<'_> {
     /// The text, in the order in which to write it.
-    pub fn parts(&self) -> [&[u8]; 2] {
-        [&self.head, &self.bodies]
+    pub fn parts(&self) -> Vec<&[u8]> {
+        self.pieces.iter().map(Vec::as_slice).collect()
     }
 
     /// For each line of the text, the line of the source that it came from. This prints the module
@@ -115,30 +119,53 @@ fn part(statement: &Statement) -> Part {
 }
 
 impl<'a> Parsed<'a> {
-    fn print(&self, text: &'a [u8], keep_origins: bool) -> Result<[Printer<'a>; 2], SyntaxError> {
+    /// The pieces of the object, in order.
+    fn print(&self, text: &'a [u8], keep_origins: bool) -> Result<Vec<Printer<'a>>, SyntaxError> {
         let order = Order::of(text, &self.statements);
         let renames = Renames::of(text, self.range.clone(), &self.statements, &order);
-        let mut head = Printer::new(text, renames.clone(), keep_origins, 0);
-        let mut bodies = Printer::new(text, renames, keep_origins, self.range.len() + self.range.len() / 8);
-        let mut forward = order.forward.iter().peekable();
-        for (index, statement) in self.statements.iter().enumerate() {
-            match part(statement) {
-                Part::Declarations => {
-                    while let Some(aliasee) = forward.next_if(|forward| forward.user == index) {
-                        head.forward_declaration(&self.statements[aliasee.definition], aliasee.name);
+        let printer = |capacity| Printer::new(text, renames.clone(), keep_origins, capacity);
+        let (for_aliases, for_variables) = order.forward.split_at(
+            order.forward.partition_point(|forward| self.statements[forward.user].kind == Kind::Alias),
+        );
+
+        let same_batch = |a: &Statement, b: &Statement| a.code.end / BATCH == b.code.end / BATCH;
+        let batches: Vec<_> = self.statements.chunk_by(same_batch).collect();
+        let printed = parallel::map(&batches, self.range.len() > 4 * BATCH, |batch| {
+            let size = batch
+                .iter()
+                .filter(|statement| statement.body.is_some())
+                .map(|body| body.code.end - body.comments_start)
+                .sum::<usize>();
+            let (mut declarations, mut bodies) = (printer(0), printer(size + size / 16));
+            for statement in *batch {
+                match part(statement) {
+                    Part::Declarations => {
+                        let place = |forward: &Forward| self.statements[forward.user].code.start;
+                        if let Ok(found) = for_aliases.binary_search_by_key(&statement.code.start, place) {
+                            declarations.forward_declaration(
+                                &self.statements[for_aliases[found].definition],
+                                for_aliases[found].name,
+                            );
+                        }
+                        declarations.statement(statement);
                     }
-                    head.statement(statement);
+                    Part::Variables => {}
+                    Part::Bodies => bodies.definition(statement, &mut declarations)?,
                 }
-                Part::Variables => {}
-                Part::Bodies => bodies.definition(statement, &mut head)?,
             }
-        }
-        forward.for_each(|used| head.forward_declaration(&self.statements[used.definition], used.name));
-        for &index in &order.variables {
-            head.statement(&self.statements[index]);
-        }
-        let end = self.statements.last().map_or(self.range.start, |last| last.code.end);
-        bodies.comments(end..self.range.end);
-        Ok([head, bodies])
+            Ok((declarations, bodies))
+        });
+        let (mut pieces, bodies): (Vec<_>, Vec<_>) = printed.into_iter().collect::<Result<_, _>>()?;
+
+        let mut variables = printer(0);
+        for_variables
+            .iter()
+            .for_each(|used| variables.forward_declaration(&self.statements[used.definition], used.name));
+        order.variables.iter().for_each(|&index| variables.statement(&self.statements[index]));
+        let mut last_comments = printer(0);
+        last_comments
+            .comments(self.statements.last().map_or(self.range.start, |last| last.code.end)..self.range.end);
+        pieces.extend([variables].into_iter().chain(bodies).chain([last_comments]));
+        Ok(pieces)
     }
 }

@@ -70,9 +70,13 @@ impl<'s, 'a> Graph<'s, 'a> {
         }
         let mut graph = Self { statements, uses: Vec::new(), first_use: vec![0] };
         for statement in statements {
-            let names_others = statement.initializer.is_some() || statement.kind == Kind::Alias;
+            let most = match statement.kind {
+                Kind::Alias => 1,
+                _ if statement.initializer.is_some() => usize::MAX,
+                _ => 0,
+            };
             let mut declared_here = statement.further_names.iter().peekable();
-            for word in names_others.then(|| statement.mentions(text)).into_iter().flatten() {
+            for word in statement.mentions(text).take(most) {
                 if declared_here.next_if(|name| name.offset == word.offset).is_none() {
                     graph.uses.extend(definitions.get(word.text));
                 }

@@ -4,7 +4,7 @@
 //! a variable is made visible under a name that no other module has.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -15,7 +15,7 @@ use crate::ptx::statement::{Kind, Linkage, Statement};
 
 #[derive(Clone)]
 pub struct Renames<'a> {
-    names: Rc<HashSet<&'a [u8]>>,
+    names: Arc<HashSet<&'a [u8]>>,
     suffix: String,
 }
 
@@ -40,7 +40,7 @@ impl<'a> Renames<'a> {
             hasher.update(token.text).update(b" ");
         }
         let suffix = format!("{RING_INFIX}{}", &hasher.finalize().to_hex()[..16]);
-        Some(Self { names: Rc::new(names), suffix })
+        Some(Self { names: Arc::new(names), suffix })
     }
 
     /// What to append to a name: nothing, for most.

@@ -1,11 +1,12 @@
 //! Bytes in (mapped or read) and bytes out (an atomic file, a pipe or a device).
 
 pub mod dylib;
-mod map;
+
 pub mod output;
 pub mod parallel;
 mod pipe;
 pub mod source;
+mod system;
 
 use std::path::Path;
 

@@ -10,8 +10,11 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::source::{FileId, Source};
-use super::{is_standard_stream, map};
+use super::{is_standard_stream, system};
 use crate::error::{Error, Result};
+
+const WORTH_PREALLOCATING: usize = 1 << 20;
+const DEFAULT_PIPE_CAPACITY: usize = 64 << 10;
 
 /// Refuses an output that would replace one of the inputs.
 pub fn protect_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Source>) -> Result<()> {
@@ -60,7 +63,7 @@ pub struct Pending<'a> {
 
 impl<'a> Pending<'a> {
     pub fn new(path: &'a Path, parts: &'a [&'a [u8]]) -> Result<Self> {
-        map::survive_file_size_limit();
+        system::survive_file_size_limit();
         let replacement = if is_standard_stream(path) { Ok(None) } else { write_replacement(path, parts) };
         Ok(Self { path, parts, replacement: replacement.map_err(|error| write_error(path, &error))? })
     }
@@ -91,6 +94,10 @@ fn write_replacement(path: &Path, parts: &[&[u8]]) -> io::Result<Option<(NamedTe
         .prefix(".nvptx")
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(folder)?;
+    let length = total_length(parts);
+    if length >= WORTH_PREALLOCATING {
+        system::preallocate(temporary.as_file(), length);
+    }
     write_parts(temporary.as_file(), parts)?;
     Ok(Some((temporary, target)))
 }
@@ -125,10 +132,14 @@ fn replaceable_file(path: &Path) -> io::Result<Option<PathBuf>> {
 }
 
 fn write_in_place(file: &File, parts: &[&[u8]]) -> io::Result<()> {
-    if parts.iter().map(|part| part.len()).sum::<usize>() > 64 << 10 {
-        map::widen_pipe(file);
+    if total_length(parts) > DEFAULT_PIPE_CAPACITY {
+        system::widen_pipe(file);
     }
     write_parts(file, parts)
+}
+
+fn total_length(parts: &[&[u8]]) -> usize {
+    parts.iter().map(|part| part.len()).sum()
 }
 
 fn write_parts(mut file: &File, parts: &[&[u8]]) -> io::Result<()> {

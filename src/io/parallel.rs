@@ -1,9 +1,12 @@
 //! Spreads work over threads only when there is enough of it to pay for them.
 
 use std::sync::OnceLock;
+use std::thread;
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+
+use super::system;
 
 /// Maps `items` in order. `RAYON_NUM_THREADS` sets the number of threads.
 pub fn map<T: Sync, U: Send>(
@@ -20,6 +23,13 @@ pub fn map<T: Sync, U: Send>(
 /// `None` when the system refuses threads; the work is then done in turn.
 fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
+    let spawn = |worker: ThreadBuilder| {
+        thread::Builder::new().spawn(|| worker.run()).map(|thread| system::run_elsewhere(&thread))
+    };
     // The caller is one of the workers, so it need not sleep while another thread starts.
-    POOL.get_or_init(|| ThreadPoolBuilder::new().use_current_thread().build().ok()).as_ref()
+    POOL.get_or_init(|| {
+        system::expect_large_job();
+        ThreadPoolBuilder::new().use_current_thread().spawn_handler(spawn).build().ok()
+    })
+    .as_ref()
 }

@@ -6,7 +6,7 @@ use std::{mem, thread};
 
 use memmap2::MmapMut;
 
-use super::map;
+use super::system;
 
 /// Less than this is not worth a hand-over, nor a thread.
 const CHUNK: usize = 256 << 10;
@@ -21,13 +21,13 @@ pub trait ChunkWork: Send {
 
 /// Returns the buffer and the number of bytes in it, all of which `work` has seen.
 pub fn read<W: ChunkWork>(mut pipe: &File, work: &mut W) -> io::Result<(MmapMut, usize)> {
-    map::widen_pipe(pipe);
-    let mut memory = map::reserve(FIRST_RESERVATION)?;
+    system::widen_pipe(pipe);
+    let mut memory = system::reserve(FIRST_RESERVATION)?;
     let mut progress = Progress { taken: 0, filled: 0, ended: false };
     progress.fill(&mut pipe, &mut memory)?;
     while !progress.ended {
         if progress.filled == memory.len() {
-            map::grow(&mut memory, progress.filled * 2)?;
+            system::grow(&mut memory, progress.filled * 2)?;
         }
         progress.overlap(&mut pipe, &mut memory, work)?;
     }

@@ -10,11 +10,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memmap2::{Mmap, MmapMut};
 
 pub use super::pipe::ChunkWork;
-use super::{is_standard_stream, map, pipe};
+use super::{is_standard_stream, pipe, system};
 use crate::error::{Error, Result};
 
 /// Below this, one `read` is cheaper than a mapping and its page faults.
-const SMALLEST_MAPPED: u64 = 16 << 10;
+const SMALLEST_MAPPED: u64 = 64 << 10;
 /// The kernel allows a process 65,530 mappings by default.
 const MOST_MAPPINGS: usize = 30_000;
 
@@ -127,12 +127,13 @@ fn load(mut file: &File, inherited: bool, work: &mut impl ChunkWork) -> io::Resu
     let offset = if inherited { file.stream_position()? } else { 0 };
     let length = metadata.len().saturating_sub(offset);
     let bytes = if length >= SMALLEST_MAPPED && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
-        Bytes::Mapped(map::map_file(file, offset)?)
+        Bytes::Mapped(system::map_file(file, offset)?)
     } else {
         let mut bytes = Vec::new();
-        bytes.try_reserve_exact(length as usize + 1)?;
-        // `take` hides the file, whose own `read_to_end` would ask for its size again.
-        file.take(u64::MAX).read_to_end(&mut bytes)?;
+        bytes.try_reserve_exact(length as usize)?;
+        bytes.resize(length as usize, 0);
+        // The files of /proc claim to be empty.
+        if length == 0 { file.read_to_end(&mut bytes).map(drop) } else { file.read_exact(&mut bytes) }?;
         Bytes::Read(bytes)
     };
     Ok((bytes, metadata))

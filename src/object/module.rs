@@ -54,7 +54,7 @@ impl<'a> Module<'a> {
     }
 
     /// Every declaration and definition, in order.
-    pub fn symbols(&self) -> impl DoubleEndedIterator<Item = Symbol<'a>> + use<'a> {
+    pub fn symbols(&self) -> impl DoubleEndedIterator<Item = Symbol<'a>> + ExactSizeIterator + use<'a> {
         let (text, base) = (self.text, self.base);
         self.records.iter().map(move |record| {
             let offset = record.offset - base;

@@ -81,8 +81,9 @@ fn groups(input: &Input) -> Vec<Group<'_>> {
 
 /// One row for each global name, and one for each local name of each module, in order of appearance.
 fn merge<'a>(modules: &[Module<'a>], with_sizes: bool) -> Result<Vec<Row<'a>>> {
-    let mut rows: Vec<Row> = Vec::new();
-    let mut globals = HashTable::new();
+    let most = modules.iter().map(|module| module.symbols().len()).sum();
+    let mut rows: Vec<Row> = Vec::with_capacity(most);
+    let mut globals = HashTable::with_capacity(most);
     for module in modules {
         if module.archive.is_some() {
             module.check_complete()?;
