@@ -24,7 +24,7 @@ for tool in ld nm; do
   fails "$tool: cut in a preamble" 1 'missing .target directive' "nvptx-$tool" < <(head -n 2 a.o)
   fails "$tool: an archive cut in a member" 1 'cut short in its member a.o' "nvptx-$tool" < <(head -c -9 lib.a)
   fails "$tool: cut in a header" 1 'cut short or damaged at byte 8' "nvptx-$tool" < <(head -c 40 lib.a)
-  fails "$tool: a wrong size in a header" 1 'archive' "nvptx-$tool" < <(sed '2s/[0-9]* *`$/9x        `/' lib.a)
+  fails "$tool: a wrong size in a header" 1 'archive' "nvptx-$tool" < <(sed -E '2s/[0-9]+ +(.)$/9x        \1/' lib.a)
   fails "$tool: text that is not PTX" 1 "<stdin>:1: expected a directive" "nvptx-$tool" <<<'int main() {}'
   fails "$tool: a zeroed file" 1 'NUL bytes in a row' "nvptx-$tool" < <(head -c 1000000 /dev/zero)
   fails "$tool: a zeroed block" 1 'unfinished function' "nvptx-$tool" < <(sed 's/call g/\x00\x00\x00\x00/' a.o)

@@ -15,7 +15,7 @@ ar qcS libgcc.a atexit.o trigger.o
 nvptx-ld a.o libgcc.a >image
 is 'by falling priority, later ones first' "$(lists image)" \
   '3,_GLOBAL__I_65535_b,_GLOBAL__I_00100_c,_GLOBAL__I_00100_a,0|1,_GLOBAL__D_00200_d,0'
-has 'then the trigger is resolved' "$(definitions image)" '__nvptx_ld_anchor __trigger_gbl_ctors atexit'
+has 'then the trigger is resolved' "$(definitions <image)" '__nvptx_ld_anchor __trigger_gbl_ctors atexit'
 is 'without the trigger nothing is added' "$(nvptx-ld a.o | tr -dc '\0' | wc -c)" 1
 is 'nor without constructors' "$(nvptx-ld atexit.o libgcc.a | definitions)" atexit
 ok 'linking an image again changes nothing' cmp image <(nvptx-ld image libgcc.a)

@@ -27,7 +27,7 @@ nvptx-ld: unresolved symbol hidden
 is 'it exits 1 and leaves no file' "$status $(ls out 2>/dev/null)" '1 '
 
 try nvptx-ld --warn-unresolved-symbols helper.o -o out
-has '--warn-unresolved-symbols' "$status $(definitions out) $err" '0 helper nvptx-ld: warning: unresolved symbol lock'
+has '--warn-unresolved-symbols' "$status $(definitions <out) $err" '0 helper nvptx-ld: warning: unresolved symbol lock'
 
 object omp.o U:__nvptx_uni T:region:__nvptx_uni
 try nvptx-ld omp.o -Llib -lhelp

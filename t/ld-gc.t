@@ -13,7 +13,7 @@ object idle.o T:idle
 ar qcS lib.a used.o idle.o
 
 try nvptx-ld --gc-sections --print-gc-sections main.o lib.a -o image
-is 'what a kernel reaches stays' "$status $(definitions image)" '0 inner used'
+is 'what a kernel reaches stays' "$status $(definitions <image)" '0 inner used'
 has 'with the kernel, though it has no marker' "$(tr -d '\0' <image)" $'}\n.visible .entry kernel' '// END PREAMBLE'
 is 'declarations go too' "$(nvptx-nm -u image)" ''
 is '--print-gc-sections' "${err//nvptx-ld: removing unused /}" 'declaration missing in main.o

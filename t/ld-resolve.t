@@ -23,7 +23,7 @@ is 'the first member that defines a symbol provides it, weak or not' \
   "$(linked main.o -L. -lx -la)" 'main a b1 b2 c deep'
 is 'sorted order searches by path' \
   "$(linked --library-order=sorted main.o -L. -lx -la)" 'main a b1 b2 c strong_c deep'
-is "and is the default of GCC's linker" "$(nvptx-none-ld main.o -L. -lx -la && definitions a.out)" 'main a b1 b2 c strong_c deep'
+is "and is the default of GCC's linker" "$(nvptx-none-ld main.o -L. -lx -la && definitions <a.out)" 'main a b1 b2 c strong_c deep'
 is 'an object comes before any member' "$(linked main.o libx.a strong-c.o)" 'main c strong_c a b1 b2 deep'
 is 'a strong definition joins weak ones' "$(linked c.o strong-c.o c.o)" 'c c strong_c c'
 ok 'an image is its modules, each with a NUL' cmp <(nvptx-ld b.o c.o) <(cat b.o <(printf '\0') c.o <(printf '\0'))

@@ -84,7 +84,7 @@ skip_all() {
 # need_peers PART...: skips the file unless $PEERS has these parts, such as corpus or cuda13.
 need_peers() {
   local part
-  for part; do [ -n "$PEERS" ] && [ -d "$PEERS/$part" ] || skip_all "needs \$PEERS/$part"; done
+  for part; do [[ -n $PEERS && -d $PEERS/$part ]] || skip_all "needs \$PEERS/$part"; done
 }
 
 # need_commands NAME...: skips the file unless they are on PATH.

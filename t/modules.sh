@@ -2,7 +2,7 @@
 # Sourced after lib.sh by tests that make their own objects.
 
 preamble() {
-  printf '// BEGIN PREAMBLE\n.version 6.3\n.target sm_52\n.address_size %s\n// END PREAMBLE\n' "${1:-64}"
+  printf '// BEGIN PREAMBLE\n.version 6.3\n.target sm_52\n.address_size 64\n// END PREAMBLE\n'
 }
 
 # module ITEM...: prints a module as GCC would. An item is one of
@@ -39,9 +39,9 @@ object() {
   module "${@:2}" >"$1"
 }
 
-# definitions [IMAGE]: the names that its markers define, in order, on one line.
+# definitions: the names that the markers of standard input define, in order, on one line.
 definitions() {
-  cat "$@" | tr '\0' '\n' | sed -n 's/^.. BEGIN .*DEF: //p' | tr -d '\r' | paste -sd ' '
+  tr '\0' '\n' | sed -n 's/^.. BEGIN .*DEF: //p' | tr -d '\r' | paste -sd ' '
 }
 
 # without_table IMAGE: an image less its constructor module, whose wording is each linker's own,

@@ -58,7 +58,7 @@ $L__func_begin0:
 	.section	.debug_loc	{	}
 END
 
-symbols='d _$_str,U __assertfail,T first_name,W helper,T kernel,U needed,D one,T second_name,U sized,V tentative,D two'
+symbols="d _\$_str,U __assertfail,T first_name,W helper,T kernel,U needed,D one,T second_name,U sized,V tentative,D two"
 brief() {
   nvptx-nm "$@" | cut -c 18- | paste -sd ,
 }

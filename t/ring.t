@@ -34,6 +34,6 @@ fi
 for name in ret call generic debug; do
   is "a ring may be named $name" "$("${as[@]}" <<<".target sm_52, debug
     .global .u64 $name = generic($name); .func f {
- call f; ret; }" | grep -cxE '.*, debug|call f;|ret;|generic\(.*\$ring\$.*')" 4
+ call f; ret; }" | grep -cxE '.*, debug|call f;|ret;|generic\(.*[$]ring[$].*')" 4
 done
 finish
