@@ -235,8 +235,8 @@ impl<'a> Printer<'a> {
                 self.end_line(first.offset);
                 return Ok(());
             }
-            if token.kind == Kind::Invalid {
-                return Err(token.unexpected(""));
+            if token.kind == Kind::Invalid || (token.kind == Kind::Directive && first.text == b".file") {
+                return Err(token.unexpected("the end of the line"));
             }
             if token.gap == Gap::Space {
                 self.bytes.push(b' ');

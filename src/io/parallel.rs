@@ -20,7 +20,7 @@ pub fn map<T: Sync, U: Send>(
     }
 }
 
-/// `None` when the system refuses threads; the work is then done in turn.
+/// `None` when there is one processor, or the system refuses threads; the work is then done in turn.
 fn pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
     let spawn = |worker: ThreadBuilder| {
@@ -32,4 +32,5 @@ fn pool() -> Option<&'static ThreadPool> {
         ThreadPoolBuilder::new().use_current_thread().spawn_handler(spawn).build().ok()
     })
     .as_ref()
+    .filter(|pool| pool.current_num_threads() > 1)
 }

@@ -59,6 +59,7 @@ impl<'a> Splitter<'a> {
     ) -> Result<Option<usize>, SyntaxError> {
         self.skip_to(range.start);
         let mut open = self.open(range.start);
+        let mut block_comment = 0..0;
         while let Some((&(at, sign), later)) = self.signs.split_first().filter(|((at, _), _)| *at < range.end)
         {
             self.signs = later;
@@ -74,6 +75,7 @@ impl<'a> Splitter<'a> {
                 Sign::Version => {
                     if open.has_version {
                         let start = open.start + module_start(&self.text[open.start..at]);
+                        let start = if block_comment.contains(&start) { block_comment.start } else { start };
                         found.push(self.close(&open, start)?);
                         open = self.open(start);
                         open.has_preamble = self.text[start..].starts_with(PREAMBLE_MARKER);
@@ -104,6 +106,7 @@ impl<'a> Splitter<'a> {
                     }
                     self.keep_markers(at);
                     self.skip_to(comment.end());
+                    block_comment = at..comment.end();
                 }
                 Sign::BrokenMarker => return Err(broken_marker(at)),
             }
@@ -165,7 +168,8 @@ fn broken_marker(at: usize) -> SyntaxError {
 }
 
 /// Where a module starts, given the text before its `.version`: at `// BEGIN PREAMBLE`, or else
-/// at the comments directly before the directive.
+/// at the comments directly before the directive. Looking backwards can't tell that a line is inside
+/// a block comment, so callers check for that.
 pub fn module_start(before: &[u8]) -> usize {
     let mut start = before.trim_end_with(|c| c == ' ' || c == '\t').len();
     if !starts_line(before, start) {
@@ -174,7 +178,7 @@ pub fn module_start(before: &[u8]) -> usize {
     let mut rest = before;
     loop {
         rest = rest.trim_ascii_end();
-        if rest.ends_with(PREAMBLE_MARKER) {
+        if rest.strip_suffix(PREAMBLE_MARKER).is_some_and(|before| !before.ends_with(b"/")) {
             return rest.len() - PREAMBLE_MARKER.len();
         }
         let line_start = rest.rfind_byte(b'\n').map_or(0, |newline| newline + 1);

@@ -2,17 +2,33 @@
 
 use super::*;
 
+const SPLIT_COMMENT: &str = ".version 1.0\n/* a\n// b */\n.version 1.0\n";
+
 #[test]
 fn assembles() {
-    for text in [".global .u32 a = 4 / // c\n2;", ".global .u32 a = b\u{feff}c;"] {
+    let texts = [
+        ".global .u32 a = 4 / // c\n2;",
+        ".global .u32 a = b\u{feff}c;",
+        ".version/// BEGIN PREAMBLE\n.version",
+        SPLIT_COMMENT,
+    ];
+    for text in texts {
         assert!(assembling(text.as_bytes()), "{text}");
     }
 }
 
 #[test]
+fn is_refused_by_the_assembler() {
+    assert!(!assembling(b".func f {.file .reg .b32 a;\n}"));
+}
+
+#[test]
+fn a_block_comment_stays_with_one_module() {
+    let image = linked(SPLIT_COMMENT.as_bytes(), &Options::default());
+    assert_eq!(image.unwrap(), b".version 1.0\n\0/* a\n// b */\n.version 1.0\n\0");
+}
+
+#[test]
 fn is_refused_by_the_linker() {
-    let texts = [".version 1.0\n// BEGIN VAR DEF: a// BEGIN PREAMBLE\n.version 1.0\n"];
-    for text in texts {
-        assert!(!linking(text.as_bytes()), "{text}");
-    }
+    assert!(!linking(b".version 1.0\n// BEGIN VAR DEF: a// BEGIN PREAMBLE\n.version 1.0\n"));
 }
