@@ -41,6 +41,7 @@ pub fn assemble(source: &Source, require_preamble: bool) -> Result<Vec<Object<'_
     let text = source.bytes();
     reject_foreign(&source.name, text)?;
     let located = |error: SyntaxError| error.in_file(&source.name, text);
+    // Before anything else is parsed, since GCC's configure expects this refusal of other text.
     if require_preamble && !text.is_empty() {
         Preamble::parse(text).map_err(located)?;
     }
@@ -135,29 +136,10 @@ impl<'a> Parsed<'a> {
         let same_batch = |a: &Statement, b: &Statement| a.code.end / BATCH == b.code.end / BATCH;
         let batches: Vec<_> = self.statements.chunk_by(same_batch).collect();
         let printed = parallel::map(&batches, self.range.len() > 4 * BATCH, |batch| {
-            let size = batch
-                .iter()
-                .filter(|statement| statement.body.is_some())
-                .map(|body| body.code.end - body.comments_start)
-                .sum::<usize>();
-            let (mut declarations, mut bodies) = (printer(0), printer(size + size / 16));
-            for statement in *batch {
-                match part(statement) {
-                    Part::Declarations => {
-                        let place = |forward: &Forward| self.statements[forward.user].code.start;
-                        if let Ok(found) = for_aliases.binary_search_by_key(&statement.code.start, place) {
-                            declarations.forward_declaration(
-                                &self.statements[for_aliases[found].definition],
-                                for_aliases[found].name,
-                            );
-                        }
-                        declarations.statement(statement);
-                    }
-                    Part::Variables => {}
-                    Part::Bodies => bodies.definition(statement, &mut declarations)?,
-                }
-            }
-            Ok((declarations, bodies))
+            let with_bodies = batch.iter().filter(|statement| statement.body.is_some());
+            let size: usize =
+                with_bodies.map(|statement| statement.code.end - statement.comments_start).sum();
+            self.print_batch(batch, for_aliases, printer(0), printer(size + size / 16))
         });
         let (mut pieces, bodies): (Vec<_>, Vec<_>) = printed.into_iter().collect::<Result<_, _>>()?;
 
@@ -171,5 +153,31 @@ impl<'a> Parsed<'a> {
             .comments(self.statements.last().map_or(self.range.start, |last| last.code.end)..self.range.end);
         pieces.extend([variables].into_iter().chain(bodies).chain([last_comments]));
         Ok(pieces)
+    }
+
+    /// Prints some statements, less the variables. `forward` has the prototypes that aliases need.
+    fn print_batch(
+        &self,
+        batch: &[Statement<'a>],
+        forward: &[Forward<'a>],
+        mut declarations: Printer<'a>,
+        mut bodies: Printer<'a>,
+    ) -> Result<(Printer<'a>, Printer<'a>), SyntaxError> {
+        let place = |forward: &Forward| self.statements[forward.user].code.start;
+        for statement in batch {
+            match part(statement) {
+                Part::Declarations => {
+                    if let Ok(found) = forward.binary_search_by_key(&statement.code.start, place) {
+                        let Forward { definition, name, .. } = forward[found];
+                        declarations.forward_declaration(&self.statements[definition], name);
+                    }
+                    declarations.statement(statement);
+                }
+                Part::Variables => {}
+                Part::Bodies if statement.kind == Kind::Loc => bodies.statement(statement),
+                Part::Bodies => bodies.definition(statement, &mut declarations)?,
+            }
+        }
+        Ok((declarations, bodies))
     }
 }

@@ -61,11 +61,7 @@ impl<'a> Printer<'a> {
             (None, statement::Kind::Function | statement::Kind::Entry) => {
                 self.tokens(code.clone(), Style::Prototype)
             }
-            (None, statement::Kind::Target) => {
-                let renames = self.renames.take();
-                self.tokens(code.clone(), Style::Declaration);
-                self.renames = renames;
-            }
+            (None, kind) if kind.ends_with_line() => self.line_statement(code.clone()),
             (None, _) => self.tokens(code.clone(), Style::Declaration),
         }
         self.end_line(code.end - 1);
@@ -105,6 +101,20 @@ impl<'a> Printer<'a> {
 
     pub fn comments(&mut self, range: Range<usize>) {
         Lexer::within(self.text, range).for_each(|comment| self.comment(comment));
+    }
+
+    /// A `//` comment would end such a statement early, so its comments go first. It names no symbol.
+    fn line_statement(&mut self, range: Range<usize>) {
+        let tokens = Lexer::within(self.text, range.clone());
+        tokens.clone().filter(Token::is_comment).for_each(|comment| self.comment(comment));
+        let mut end = range.start;
+        for token in tokens.filter(|token| !token.is_comment()) {
+            if token.offset > end {
+                self.bytes.push(b' ');
+            }
+            self.put_unrenamed(token);
+            end = token.end();
+        }
     }
 
     fn tokens(&mut self, range: Range<usize>, style: Style) {
@@ -241,7 +251,15 @@ impl<'a> Printer<'a> {
             if token.gap == Gap::Space {
                 self.bytes.push(b' ');
             }
-            if token.kind == Kind::Word { self.bytes.extend_from_slice(token.text) } else { self.put(token) }
+            self.put_unrenamed(token);
+        }
+    }
+
+    fn put_unrenamed(&mut self, token: Token<'a>) {
+        if token.kind == Kind::String {
+            self.string(token.text)
+        } else {
+            self.bytes.extend_from_slice(token.text)
         }
     }
 
@@ -291,7 +309,7 @@ impl<'a> Printer<'a> {
             }
             let (before, after) = self.split_at_renamed(line.trim_end_with(|c| c == '\r'));
             self.comment_text(before);
-            self.bytes.extend(after);
+            self.comment_text(&after);
             self.end_line(offset);
             offset += line.len() + 1;
         }
@@ -299,13 +317,12 @@ impl<'a> Printer<'a> {
 
     /// Markers and map comments name variables, and must follow when one is renamed.
     fn split_at_renamed(&self, line: &'a [u8]) -> (&'a [u8], Vec<u8>) {
-        let name = self.renames.as_ref().and_then(|_| match line.strip_prefix(b":VAR_MAP \"") {
-            Some(quoted) => quoted.split_str("\"").next(),
-            None => line.strip_prefix(b" BEGIN VAR DEF: "),
-        });
-        let Some(name) = name else { return (line, Vec::new()) };
-        let (before, after) = line.split_at(name.as_ptr_range().end.addr() - line.as_ptr().addr());
-        (before, [self.suffix(name), after].concat())
+        let prefixes = [&b":VAR_MAP \""[..], b" BEGIN VAR DEF: "];
+        let rest =
+            self.renames.as_ref().and_then(|_| prefixes.iter().find_map(|prefix| line.strip_prefix(*prefix)));
+        let Some(rest) = rest else { return (line, Vec::new()) };
+        let (name, after) = rest.split_at(rest.find_byte(b'"').unwrap_or(rest.len()));
+        (&line[..line.len() - after.len()], [self.suffix(name), after].concat())
     }
 
     /// Some releases of `ptxas` refuse bytes outside ASCII even here.

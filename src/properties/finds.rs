@@ -10,6 +10,8 @@ fn assembles() {
         ".global .u32 a = 4 / // c\n2;",
         ".global .u32 a = b\u{feff}c;",
         ".version/// BEGIN PREAMBLE\n.version",
+        ".version /* c */ 6.3\n.loc 1 /**/ 2 3",
+        ".func f {//:VAR_MAP \"\n} .global a = {a};",
         SPLIT_COMMENT,
     ];
     for text in texts {

@@ -27,6 +27,13 @@ pub enum Kind {
     Section,
 }
 
+impl Kind {
+    /// These directives have no `;`.
+    pub fn ends_with_line(self) -> bool {
+        matches!(self, Self::Version | Self::Target | Self::AddressSize | Self::File | Self::Loc)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Space {
     Global,
@@ -166,15 +173,13 @@ impl<'a> Statements<'a> {
         }
         let expected = "a directive such as .global or .func";
         statement.kind = kind(token.text).ok_or_else(|| token.unexpected(expected))?;
-        match statement.kind {
-            Kind::Version | Kind::Target | Kind::AddressSize | Kind::File | Kind::Loc => {
-                self.rest_of_line(statement.kind)
-            }
-            _ => self.declaration(statement),
+        if statement.kind.ends_with_line() {
+            self.rest_of_line(statement.kind)
+        } else {
+            self.declaration(statement)
         }
     }
 
-    /// These directives have no `;`.
     fn rest_of_line(&mut self, statement: Kind) -> Result<(), SyntaxError> {
         let mut after_comma = false;
         loop {
