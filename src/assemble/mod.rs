@@ -87,9 +87,9 @@ fn parse(text: &[u8]) -> Result<Vec<Parsed<'_>>, SyntaxError> {
         if statement.kind == Kind::Version && std::mem::replace(&mut has_version, true) {
             let comments = statement.comments_start..statement.code.start;
             let start = comments.start + module_start(&text[comments.clone()]);
+            // A comment that the boundary falls in stays whole.
             let around = Lexer::within(text, comments).find(|comment| comment.end() > start);
-            let block = around.filter(|comment| comment.kind == lexer::Kind::BlockComment);
-            statement.comments_start = block.map_or(start, |comment| comment.offset.min(start));
+            statement.comments_start = around.map_or(start, |comment| comment.offset.min(start));
             current.range.end = statement.comments_start;
             modules.push(current);
             current = Parsed { range: statement.comments_start..text.len(), statements: Vec::new() };

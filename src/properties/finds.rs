@@ -12,6 +12,7 @@ fn assembles() {
         ".version/// BEGIN PREAMBLE\n.version",
         ".version /* c */ 6.3\n.loc 1 /**/ 2 3",
         ".func f {//:VAR_MAP \"\n} .global a = {a};",
+        ".version 1.0\n// a// BEGIN PREAMBLE\n\u{feff}.version 1.0",
         SPLIT_COMMENT,
     ];
     for text in texts {
