@@ -62,10 +62,12 @@ struct Graph<'s, 'a> {
 impl<'s, 'a> Graph<'s, 'a> {
     fn new(text: &'a [u8], statements: &'s [Statement<'a>]) -> Self {
         let mut definitions = HashMap::default();
-        for (index, statement) in statements.iter().enumerate().filter(|(_, s)| part(s) != Part::Declarations)
-        {
-            for name in statement.names() {
-                definitions.entry(name.text).or_insert((index, name));
+        // In the order of the output, so that a name defined twice means the same when assembled again.
+        for wanted in [Part::Variables, Part::Bodies] {
+            for (index, statement) in statements.iter().enumerate().filter(|(_, s)| part(s) == wanted) {
+                for name in statement.names() {
+                    definitions.entry(name.text).or_insert((index, name));
+                }
             }
         }
         let mut graph = Self { statements, uses: Vec::new(), first_use: vec![0] };

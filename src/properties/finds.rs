@@ -13,6 +13,7 @@ fn assembles() {
         ".version /* c */ 6.3\n.loc 1 /**/ 2 3",
         ".func f {//:VAR_MAP \"\n} .global a = {a};",
         ".version 1.0\n// a// BEGIN PREAMBLE\n\u{feff}.version 1.0",
+        ".func f; .func f {} .global a = {f}; .global f;",
         SPLIT_COMMENT,
     ];
     for text in texts {
@@ -22,6 +23,7 @@ fn assembles() {
 
 #[test]
 fn is_refused_by_the_assembler() {
+    assert!(!assembling(b".loc 1\n.loc 1,\n//:a\n2"));
     assert!(!assembling(b".func f {.file .reg .b32 a;\n}"));
 }
 

@@ -194,7 +194,7 @@ impl<'a> Statements<'a> {
             if token.kind == lexer::Kind::Invalid {
                 return Err(token.unexpected("an operand"));
             }
-            after_comma = token.is(b',');
+            after_comma = token.is(b',') && statement != Kind::Loc;
             self.lexer = ahead;
         }
     }
