@@ -13,10 +13,10 @@ use crate::error::Result;
 use crate::io::parallel;
 use crate::io::source::Source;
 use crate::object::{check_last_line, module_start, reject_foreign};
-use crate::ptx::SyntaxError;
 use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, Space, Statement, statements};
+use crate::ptx::{LineIndex, SyntaxError};
 use order::{Forward, Order};
 use print::Printer;
 use ring::Renames;
@@ -70,11 +70,11 @@ impl Object<'_> {
     /// again, so call it only when there is a message to translate.
     pub fn source_lines(&self) -> Vec<usize> {
         let text = self.source.bytes();
-        let newlines: Vec<_> = memchr::memchr_iter(b'\n', text).collect();
+        let lines = LineIndex::new(text);
         let (parts, origins): (Vec<_>, Vec<_>) =
             self.module.print(text, true).into_iter().flatten().map(Printer::finish).unzip();
         debug_assert!(parts == self.parts(), "the shortcut for plain lines changes nothing");
-        origins.iter().flatten().map(|offset| 1 + newlines.partition_point(|at| at < offset)).collect()
+        origins.iter().flatten().map(|&offset| lines.line(offset)).collect()
     }
 }
 

@@ -12,6 +12,7 @@ use crate::demangle::{demangle, describe};
 use crate::error::Error;
 use crate::io::source::FileId;
 use crate::object::{Input, Module};
+use crate::ptx::LineIndex;
 
 /// Of the modules that need one symbol, and of the functions in each.
 const MOST_SHOWN: usize = 3;
@@ -20,15 +21,12 @@ const MGOMP_SYMBOLS: [&[u8]; 2] = [b"__nvptx_stacks", b"__nvptx_uni"];
 
 /// Gives `origin:line`. Counting lines for each of many faults in a module would take quadratic time.
 #[derive(Default)]
-pub struct Places(HashMap<*const u8, Vec<usize>>);
+pub struct Places(HashMap<*const u8, LineIndex>);
 
 impl Places {
     pub fn of(&mut self, module: &Module, offset: usize) -> String {
-        let line_ends = self
-            .0
-            .entry(module.text.as_ptr())
-            .or_insert_with(|| memchr::memchr_iter(b'\n', module.text).collect());
-        format!("{}:{}", module.origin, 1 + line_ends.partition_point(|&end| end < offset))
+        let lines = self.0.entry(module.text.as_ptr()).or_insert_with(|| LineIndex::new(module.text));
+        format!("{}:{}", module.origin, lines.line(offset))
     }
 }
 

@@ -33,3 +33,16 @@ impl SyntaxError {
 pub fn line_number(text: &[u8], offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text[..offset.min(text.len())]).count()
 }
+
+/// `line_number` for many offsets of one text, without counting again for each.
+pub struct LineIndex(Vec<usize>);
+
+impl LineIndex {
+    pub fn new(text: &[u8]) -> Self {
+        Self(memchr::memchr_iter(b'\n', text).collect())
+    }
+
+    pub fn line(&self, offset: usize) -> usize {
+        1 + self.0.partition_point(|&newline| newline < offset)
+    }
+}
