@@ -1,9 +1,9 @@
 #!/bin/bash
-# Holds every declaration of src/run/cuda/api.rs, and the stand-in driver, to NVIDIA's cuda.h.
+# Holds every declaration of src/tools/run/cuda/api.rs, and the stand-in driver, to NVIDIA's cuda.h.
 . "$(dirname "$0")/../lib.sh"
 need_peers cuda13 driver
 need_commands cc nm perl
-api=$ROOT/src/run/cuda/api.rs
+api=$ROOT/src/tools/run/cuda/api.rs
 
 # Each constant, type and function of the Rust on standard input, as a static assertion in C.
 assertions() {

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
-const DEMO: &str = concat!(include_str!("../../t/demo/start.s"), include_str!("../../t/demo/hello.s"));
+const DEMO: &str = concat!(include_str!("../../../t/demo/start.s"), include_str!("../../../t/demo/hello.s"));
 
 fn seeded() -> Config {
     Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -1,9 +1,4 @@
-//! The PTX language: tokens, top-level statements and the preamble.
-
-pub mod lexer;
-pub mod preamble;
-pub mod statement;
-pub mod target;
+//! Places in PTX text, and faults at them.
 
 use std::fmt::Display;
 

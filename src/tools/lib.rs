@@ -4,8 +4,7 @@
 mod arch;
 mod assemble;
 mod cli;
-mod demangle;
-mod error;
+mod extract;
 mod io;
 mod link;
 mod object;
@@ -14,10 +13,11 @@ mod opencl;
 mod properties;
 #[cfg(all(fuzzing, not(test)))]
 pub mod properties;
-mod ptx;
 mod run;
 mod symbols;
 mod verify;
+
+use nvptx_filters_ptx::{self as ptx, demangle, error};
 
 // Loading libgcc_s for its unwinder alone would be a fifth of the run time of a small job.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

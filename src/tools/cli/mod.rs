@@ -4,7 +4,11 @@
 pub mod arch;
 pub mod assemble;
 pub mod clcc;
+mod device_flags;
+pub mod emulate;
+pub mod extract;
 mod flags;
+pub mod launch;
 pub mod link;
 pub mod nm;
 mod response_file;

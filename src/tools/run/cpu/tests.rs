@@ -15,13 +15,13 @@ use crate::io::source::Source;
 use crate::object::Input;
 use crate::run::device::Launch;
 
-const SUPPORT: &str = include_str!("../../../t/cpu/support.ptx");
+const SUPPORT: &str = include_str!("../../../../t/cpu/support.ptx");
 const PROGRAMS: [&str; 5] = [
-    include_str!("../../../t/cpu/programs/calls.ptx"),
-    include_str!("../../../t/cpu/programs/control.ptx"),
-    include_str!("../../../t/cpu/programs/initializers.ptx"),
-    include_str!("../../../t/cpu/programs/spaces.ptx"),
-    include_str!("../../../t/cpu/programs/warp-exchange.ptx"),
+    include_str!("../../../../t/cpu/programs/calls.ptx"),
+    include_str!("../../../../t/cpu/programs/control.ptx"),
+    include_str!("../../../../t/cpu/programs/initializers.ptx"),
+    include_str!("../../../../t/cpu/programs/spaces.ptx"),
+    include_str!("../../../../t/cpu/programs/warp-exchange.ptx"),
 ];
 
 fn image(program: &str) -> Result<Input> {

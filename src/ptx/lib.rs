@@ -1,0 +1,18 @@
+//! The PTX language, from tokens to declarations, and the diagnostics that every part shares.
+//!
+//! This crate is a part of nvptx-filters. Its interface may change in any release.
+
+pub mod builtins;
+pub mod demangle;
+pub mod error;
+pub mod fatbin;
+pub mod float;
+pub mod lexer;
+pub mod preamble;
+mod source;
+pub mod statement;
+pub mod syntax;
+pub mod target;
+pub mod types;
+
+pub use source::{BYTE_ORDER_MARK, LineIndex, SyntaxError, line_number};

@@ -1,0 +1,149 @@
+//! Declarations of variables, registers and parameters.
+
+use std::ops::Range;
+
+use super::DEEPEST_NESTING;
+use super::{Parsed, Tokens, about};
+use crate::lexer::{Kind, Token};
+use crate::types::{Space, Type};
+
+pub const MOST_VARIABLE_BYTES: u64 = 4 << 30;
+const GREATEST_ALIGNMENT: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub struct Variable<'a> {
+    pub name: Token<'a>,
+    /// `None` for a register.
+    pub space: Option<Space>,
+    pub ty: Type,
+    /// 1 for a scalar.
+    pub vector: u32,
+    pub alignment: u64,
+    /// Empty for what is no array.
+    pub dimensions: Vec<u64>,
+    /// 0 for an array whose size is not given.
+    pub size: u64,
+    /// The 8 of `%r<8>`.
+    pub family: Option<u64>,
+    pub initializer: Option<Range<usize>>,
+}
+
+impl<'a> Tokens<'a> {
+    /// A declaration of one or more names, with its `;`.
+    pub fn variables(&mut self) -> Parsed<Vec<Variable<'a>>> {
+        let template = self.attributes()?;
+        let variables = self.list(|tokens| tokens.declarator(template.clone()))?;
+        self.expect(b';')?;
+        Ok(variables)
+    }
+
+    pub(super) fn parameter(&mut self) -> Parsed<Variable<'a>> {
+        let template = self.attributes()?;
+        let parameter = self.declarator(template)?;
+        let plain = parameter.family.is_none() && parameter.initializer.is_none();
+        if !plain || !matches!(parameter.space, None | Some(Space::Param)) {
+            return Err(about(parameter.name, "cannot be a parameter"));
+        }
+        Ok(parameter)
+    }
+
+    /// What comes before the first name.
+    fn attributes(&mut self) -> Parsed<Variable<'a>> {
+        let (mut space, mut ty, mut vector, mut alignment) = (None, None, 1, 1);
+        // After `.ptr`, the state space and alignment are those of what is pointed to.
+        let mut is_pointer = false;
+        while self.next.kind == Kind::Directive {
+            let token = self.take();
+            match &token.text[1..] {
+                b"visible" | b"extern" | b"weak" | b"common" => {}
+                b"reg" if space.is_none() => space = Some(None),
+                b"v2" => vector = 2,
+                b"v4" => vector = 4,
+                b"ptr" => is_pointer = true,
+                b"attribute" => self.skip_attribute()?,
+                b"align" => {
+                    let number = self.next;
+                    let value = self.literal()?;
+                    if !value.is_power_of_two() || value > GREATEST_ALIGNMENT {
+                        return Err(about(
+                            number,
+                            format!("is not a power of two up to {GREATEST_ALIGNMENT}"),
+                        ));
+                    }
+                    alignment = if is_pointer { alignment } else { value };
+                }
+                word => match (Space::named(word), Type::named(word)) {
+                    (Some(_), _) if is_pointer => {}
+                    (Some(named), _) if space.is_none() => space = Some(Some(named)),
+                    (_, Some(named)) if ty.is_none() => ty = Some(named),
+                    _ => return Err(about(token, "is not something that the CPU device can declare here")),
+                },
+            }
+        }
+        let space = space.ok_or_else(|| self.next.unexpected("a state space"))?;
+        let ty = ty.ok_or_else(|| self.next.unexpected("a type"))?;
+        let size = ty.bytes() * u64::from(vector);
+        Ok(Variable {
+            name: self.next,
+            space,
+            ty,
+            vector,
+            alignment: alignment.max(size),
+            dimensions: Vec::new(),
+            size,
+            family: None,
+            initializer: None,
+        })
+    }
+
+    /// The `(...)` of `.attribute`, which concerns only the host's view of memory.
+    pub(super) fn skip_attribute(&mut self) -> Parsed<()> {
+        self.expect(b'(')?;
+        self.skip_to(b")");
+        self.expect(b')')
+    }
+
+    fn declarator(&mut self, mut variable: Variable<'a>) -> Parsed<Variable<'a>> {
+        let name = self.name()?;
+        variable.name = name;
+        if self.eat(b'<') {
+            variable.family = Some(self.literal()?);
+            self.expect(b'>')?;
+        }
+        while self.eat(b'[') {
+            if variable.dimensions.len() == DEEPEST_NESTING {
+                return Err(about(
+                    name,
+                    format!("has more than {DEEPEST_NESTING} dimensions, which is the limit"),
+                ));
+            }
+            variable.dimensions.push(if self.next.is(b']') { 0 } else { self.integer()? });
+            self.expect(b']')?;
+        }
+        if self.eat(b'=') {
+            let start = self.next.offset;
+            if let Some(length @ 0) = variable.dimensions.first_mut() {
+                *length = self.clone().count_elements();
+            }
+            self.skip_to(b",;");
+            variable.initializer = Some(start..self.next.offset);
+        }
+        let size = variable.dimensions.iter().rev().try_fold(variable.size, |size, &length| {
+            size.checked_mul(length).filter(|&size| size <= MOST_VARIABLE_BYTES)
+        });
+        variable.size = size
+            .ok_or_else(|| about(name, format!("is larger than the limit of {MOST_VARIABLE_BYTES} bytes")))?;
+        Ok(variable)
+    }
+
+    fn count_elements(mut self) -> u64 {
+        let mut count = 0;
+        let mut more = self.eat(b'{') && !self.next.is(b'}');
+        while more {
+            self.skip_to(b",}");
+            count += 1;
+            more = self.eat(b',');
+        }
+        count
+    }
+}

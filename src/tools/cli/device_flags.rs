@@ -1,0 +1,1 @@
+//! The flags that the commands which run code share.

@@ -1,0 +1,1 @@
+//! `nvptx-extract`.

@@ -1,0 +1,1 @@
+//! The PTX inside host programs.
