@@ -32,7 +32,7 @@ enum Class {
 }
 
 impl<'a> Tokens<'a> {
-    /// From a function's first directive, or `.callprototype`, up to its body or `;`.
+    /// From a function's first directive, or `.callprototype`, up to its body, its `;` or the end.
     pub fn prototype(&mut self) -> Parsed<Prototype<'a>> {
         while self.next.kind == Kind::Directive {
             if self.take().text == b".attribute" {
@@ -51,7 +51,7 @@ impl<'a> Tokens<'a> {
                 self.list(Tokens::literal)?;
             }
         }
-        if !self.next.is(b';') && !self.next.is(b'{') {
+        if !self.next.is(b';') && !self.next.is(b'{') && self.next.kind != Kind::End {
             return Err(self.next.unexpected("';' or a function body"));
         }
         Ok(Prototype { results, parameters })
