@@ -19,7 +19,7 @@ pub enum Kind {
     String,
     /// One byte: `<<` is two.
     Punct,
-    /// From `//` up to the line's end.
+    /// From `//` up to the line's end, or a line marker of the C preprocessor: `# 3 "a.ptx"`.
     LineComment,
     BlockComment,
     /// Not PTX; `Token::unexpected` says why.
@@ -140,7 +140,8 @@ impl<'a> Lexer<'a> {
             let Some(&first) = self.text.get(start) else { break (Kind::End, start) };
             match first {
                 b'\n' => gap = Gap::Newline,
-                b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c' => gap = gap.max(Gap::Space),
+                // 0x1a is the end-of-file mark of DOS, which `ptxas` skips.
+                b' ' | b'\t' | b'\r' | b'\x0b' | b'\x0c' | b'\x1a' => gap = gap.max(Gap::Space),
                 b'0'..=b'9' => break (Kind::Number, self.number_end(start)),
                 b'.' if self.byte(start + 1).is_ascii_digit() => {
                     break (Kind::Number, self.number_end(start));
@@ -154,6 +155,7 @@ impl<'a> Lexer<'a> {
                     gap = gap.max(Gap::Space);
                     start += BYTE_ORDER_MARK.len() - 1;
                 }
+                b'#' => break self.line_marker(start),
                 128.. => break (Kind::Invalid, self.run_end(start, NAME | NOT_ASCII)),
                 _ => break (Kind::Invalid, start + 1),
             }
@@ -206,6 +208,25 @@ impl<'a> Lexer<'a> {
             && matches!(self.text[end - 1], b'e' | b'E')
             && self.text[start..end - 1].iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
         if signed_exponent { self.run_end(end + 1, NAME) } else { end }
+    }
+
+    /// `# 3 "a.ptx"` or `#line 3 "a.ptx"`, with any flags after it.
+    #[cold]
+    fn line_marker(&self, start: usize) -> (Kind, usize) {
+        let skip = |from: usize, wanted: fn(&u8) -> bool| {
+            from + self.text[from..].iter().take_while(|byte| wanted(byte)).count()
+        };
+        let blanks = |from| skip(from, |byte| matches!(byte, b' ' | b'\t'));
+        let word = blanks(start + 1);
+        let number = blanks(if self.text[word..].starts_with(b"line") { word + 4 } else { word });
+        let quote = blanks(skip(number, u8::is_ascii_digit));
+        if self.byte(number).is_ascii_digit()
+            && self.byte(quote) == b'"'
+            && let (Kind::String, length) = string_length(&self.text[quote..])
+        {
+            return (Kind::LineComment, skip(quote + length, |byte| matches!(byte, b' ' | b'0'..=b'9')));
+        }
+        (Kind::Invalid, start + 1)
     }
 
     fn comment_or_string(&self, start: usize) -> (Kind, usize) {

@@ -3,6 +3,7 @@
 //! This crate is a part of nvptx-filters. Its interface may change in any release.
 
 pub mod builtins;
+pub mod debug_names;
 pub mod demangle;
 pub mod error;
 pub mod fatbin;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use memchr::{memchr, memchr3};
+use memchr::{memchr, memchr2, memchr3};
 
 use super::SyntaxError;
 use super::lexer::{self, Gap, Lexer, Token};
@@ -58,7 +58,7 @@ pub struct Statement<'a> {
     pub linkage: Linkage,
     /// Where the previous statement ended: its comments lie from here to `code.start`.
     pub comments_start: usize,
-    /// From the first token to the last, with the `;` or the body.
+    /// From the first token to the last, with the `;` or the body. A prototype may lack its `;`.
     pub code: Range<usize>,
     /// What a variable, function, kernel or alias declares.
     pub name: Option<Token<'a>>,
@@ -84,6 +84,11 @@ impl<'a> Statement<'a> {
         }
     }
 
+    /// Whether it is a prototype that ends without a `;`.
+    pub fn lacks_semicolon(&self, text: &[u8]) -> bool {
+        self.kind == Kind::Function && self.body.is_none() && text[self.code.end - 1] != b';'
+    }
+
     /// Every word after the declared name that could name a symbol.
     pub fn mentions(&self, text: &'a [u8]) -> impl Iterator<Item = Token<'a>> + use<'a> {
         let start = self.name.map_or(self.code.start, |name| name.end());
@@ -93,7 +98,12 @@ impl<'a> Statement<'a> {
 
 /// The statements of a text, up to and with the first error.
 pub fn statements(text: &[u8]) -> Statements<'_> {
-    Statements { text, lexer: Lexer::new(text), next_quote: 0 }
+    statements_from(text, 0)
+}
+
+/// The statements from an offset on, which must lie between two of them.
+pub fn statements_from(text: &[u8], start: usize) -> Statements<'_> {
+    Statements { text, lexer: Lexer::within(text, start..text.len()), next_quote: 0 }
 }
 
 pub struct Statements<'a> {
@@ -107,6 +117,14 @@ impl<'a> Iterator for Statements<'a> {
     type Item = Result<Statement<'a>, SyntaxError>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        self.next_partial().map(|(statement, outcome)| outcome.map(|()| statement))
+    }
+}
+
+impl<'a> Statements<'a> {
+    /// The next statement, or as much of it as was read before an error.
+    #[inline]
+    pub fn next_partial(&mut self) -> Option<(Statement<'a>, Result<(), SyntaxError>)> {
         let comments_start = self.lexer.position();
         let first = self.lexer.find(|token| !token.is_comment() || token.text.starts_with(b"//:"))?;
         let mut statement = Statement {
@@ -119,12 +137,12 @@ impl<'a> Iterator for Statements<'a> {
             initializer: None,
             body: None,
         };
-        if let Err(error) = self.finish(&mut statement, first) {
-            self.lexer.seek(self.text.len());
-            return Some(Err(error));
-        }
+        let outcome = self.finish(&mut statement, first);
         statement.code.end = self.lexer.position();
-        Some(Ok(statement))
+        if outcome.is_err() {
+            self.lexer.seek(self.text.len());
+        }
+        Some((statement, outcome))
     }
 }
 
@@ -171,8 +189,13 @@ impl<'a> Statements<'a> {
             }
             token = self.lexer.code();
         }
-        let expected = "a directive such as .global or .func";
-        statement.kind = kind(token.text).ok_or_else(|| token.unexpected(expected))?;
+        // A variable's alignment and attributes may come before its state space.
+        let has_prefix = is_variable_prefix(token);
+        while is_variable_prefix(token) {
+            token = self.skip_operands();
+        }
+        let found = kind(token.text).filter(|kind| !has_prefix || matches!(kind, Kind::Variable(_)));
+        statement.kind = found.ok_or_else(|| token.unexpected("a directive such as .global or .func"))?;
         if statement.kind.ends_with_line() {
             self.rest_of_line(statement.kind)
         } else {
@@ -180,21 +203,43 @@ impl<'a> Statements<'a> {
         }
     }
 
+    /// Moves past the `4` of `.align 4` or the `(...)` of `.attribute`, and returns the next token.
+    fn skip_operands(&mut self) -> Token<'a> {
+        let mut depth = 0_usize;
+        loop {
+            let token = self.lexer.code();
+            match token.kind {
+                lexer::Kind::Number => {}
+                lexer::Kind::Directive if depth > 0 => {}
+                _ if token.is(b',') && depth > 0 => {}
+                _ if token.is(b'(') => depth += 1,
+                _ if token.is(b')') && depth > 0 => depth -= 1,
+                _ => return token,
+            }
+        }
+    }
+
     fn rest_of_line(&mut self, statement: Kind) -> Result<(), SyntaxError> {
         let mut after_comma = false;
+        // A `.file` goes on over line ends until it has its path.
+        let mut lacks_path = statement == Kind::File;
         loop {
             let mut ahead = self.lexer.clone();
             let token = ahead.code();
             let next_line =
                 token.gap == Gap::Newline || self.text[self.lexer.position()..token.offset].contains(&b'\n');
             let next_directive = token.kind == lexer::Kind::Directive && statement != Kind::Loc;
-            if token.kind == lexer::Kind::End || next_directive || (next_line && !after_comma) {
+            let goes_on = after_comma
+                || (token.is(b',') && statement != Kind::Loc)
+                || (lacks_path && matches!(token.kind, lexer::Kind::Number | lexer::Kind::String));
+            if token.kind == lexer::Kind::End || next_directive || (next_line && !goes_on) {
                 return Ok(());
             }
             if token.kind == lexer::Kind::Invalid {
                 return Err(token.unexpected("an operand"));
             }
             after_comma = token.is(b',') && statement != Kind::Loc;
+            lacks_path &= token.kind != lexer::Kind::String;
             self.lexer = ahead;
         }
     }
@@ -207,13 +252,23 @@ impl<'a> Statements<'a> {
         let mut closers = Vec::new();
         let mut in_pragma = false;
         loop {
+            let previous_end = self.lexer.position();
             let token = self.lexer.code();
             let outermost = closers.is_empty();
+            if statement.kind == Kind::Function
+                && outermost
+                && !wants_name
+                && ends_prototype(statement, token)
+            {
+                self.lexer.seek(previous_end);
+                return Ok(());
+            }
             match token.kind {
                 lexer::Kind::End => return Err(unfinished(statement, "the input ends before its ';'")),
                 lexer::Kind::Invalid => return Err(token.unexpected("';'")),
                 lexer::Kind::Word if wants_name && outermost => {
                     wants_name = false;
+                    check_name(token)?;
                     match statement.name {
                         None => statement.name = Some(token),
                         Some(_) => statement.further_names.push(token),
@@ -222,9 +277,7 @@ impl<'a> Statements<'a> {
                 lexer::Kind::Directive if outermost && has_body && token.text == b".pragma" => {
                     in_pragma = true
                 }
-                lexer::Kind::Directive
-                    if outermost && (kind(token.text).is_some() || Linkage::of(token.text).is_some()) =>
-                {
+                lexer::Kind::Directive if outermost && starts_statement(token) => {
                     return Err(unfinished(statement, "another statement starts before its ';'"));
                 }
                 lexer::Kind::Punct => match token.text[0] {
@@ -286,6 +339,33 @@ impl<'a> Statements<'a> {
         }
         Ok(())
     }
+}
+
+fn is_variable_prefix(token: Token) -> bool {
+    matches!(token.text, b".align" | b".attribute")
+}
+
+fn starts_statement(token: Token) -> bool {
+    kind(token.text).is_some() || Linkage::of(token.text).is_some()
+}
+
+/// `ptxas` needs no `;` after a prototype. At the end of the input, only an `.extern` one is whole:
+/// any other has lost its body.
+fn ends_prototype(function: &Statement, next: Token) -> bool {
+    match next.kind {
+        lexer::Kind::Directive => starts_statement(next) || is_variable_prefix(next),
+        _ => next.kind == lexer::Kind::End && function.linkage == Linkage::Extern,
+    }
+}
+
+/// The lexer's words include opcodes, so they may have characters that a name may not.
+fn check_name(name: Token) -> Result<(), SyntaxError> {
+    let Some(at) = memchr2(b'.', b':', name.text) else { return Ok(()) };
+    let (shown, character) = (printable(name.text), char::from(name.text[at]));
+    Err(SyntaxError::new(
+        name.offset,
+        format!("the name '{shown}' has a '{character}', which PTX does not allow"),
+    ))
 }
 
 fn unfinished(statement: &Statement, why: &str) -> SyntaxError {

@@ -1,4 +1,4 @@
-//! Keeps the file-local variables of a ring private.
+//! Keeps the file-local variables of a cycle private.
 //!
 //! `ptxas` takes a forward declaration only of a variable that is visible to other modules, so such
 //! a variable is made visible under a name that no other module has.
@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 
 use super::order::Order;
-use crate::object::RING_INFIX;
+use crate::object::CYCLE_INFIX;
 use crate::ptx::lexer::Lexer;
 use crate::ptx::statement::{Kind, Linkage, Statement};
 
@@ -20,7 +20,7 @@ pub struct Renames<'a> {
 }
 
 impl<'a> Renames<'a> {
-    /// `None` for a module without such a ring.
+    /// `None` for a module without such a cycle.
     pub fn of(
         text: &'a [u8],
         module: Range<usize>,
@@ -39,7 +39,7 @@ impl<'a> Renames<'a> {
         for token in Lexer::within(text, module).filter(|token| !token.is_comment()) {
             hasher.update(token.text).update(b" ");
         }
-        let suffix = format!("{RING_INFIX}{}", &hasher.finalize().to_hex()[..16]);
+        let suffix = format!("{CYCLE_INFIX}{}", &hasher.finalize().to_hex()[..16]);
         Some(Self { names: Arc::new(names), suffix })
     }
 

@@ -1,11 +1,12 @@
 //! The assembler. PTX wants every name declared before its use and GCC emits them in any order,
 //! so a module is printed again: declarations, then variables, then bodies.
 
+mod context;
+mod cycle;
 mod forward;
 mod order;
 mod plain;
 mod print;
-mod ring;
 
 use std::ops::Range;
 
@@ -13,13 +14,15 @@ use crate::error::Result;
 use crate::io::parallel;
 use crate::io::source::Source;
 use crate::object::{check_last_line, module_start, reject_foreign};
+use crate::ptx::debug_names::dotted_names;
 use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, Space, Statement, statements};
 use crate::ptx::{LineIndex, SyntaxError};
+pub use context::add_context;
+use cycle::Renames;
 use order::{Forward, Order};
 use print::Printer;
-use ring::Renames;
 
 /// The bytes of input that a thread prints at a time.
 const BATCH: usize = 128 << 10;
@@ -126,6 +129,8 @@ fn part(statement: &Statement) -> Part {
 impl<'a> Parsed<'a> {
     /// The pieces of the object, in order.
     fn print(&self, text: &'a [u8], keep_origins: bool) -> Result<Vec<Printer<'a>>, SyntaxError> {
+        let sections = self.statements.iter().filter(|statement| statement.kind == Kind::Section);
+        dotted_names(text, self.range.clone(), sections.map(|section| section.code.clone()))?;
         let order = Order::of(text, &self.statements);
         let renames = Renames::of(text, self.range.clone(), &self.statements, &order);
         let printer = |capacity| Printer::new(text, renames.clone(), keep_origins, capacity);

@@ -25,7 +25,7 @@ impl<'a> Order<'a> {
         let graph = Graph::new(text, statements);
         let indices = || 0..statements.len();
         let variables =
-            graph.rings_in_postorder(indices().filter(|&index| part(&statements[index]) == Part::Variables));
+            graph.cycles_in_postorder(indices().filter(|&index| part(&statements[index]) == Part::Variables));
         let aliases = indices().filter(|&index| statements[index].kind == Kind::Alias);
 
         let mut printed = vec![false; statements.len()];
@@ -92,10 +92,10 @@ impl<'s, 'a> Graph<'s, 'a> {
         &self.uses[self.first_use[index]..self.first_use[index + 1]]
     }
 
-    /// Depth first from each root, with the members of a ring together and in input order, so that
+    /// Depth first from each root, with the members of a cycle together and in input order, so that
     /// assembling again keeps them so. This is Tarjan's algorithm, on a stack of its own because a
     /// chain may be millions long.
-    fn rings_in_postorder(&self, roots: impl Iterator<Item = usize>) -> Vec<usize> {
+    fn cycles_in_postorder(&self, roots: impl Iterator<Item = usize>) -> Vec<usize> {
         const UNSEEN: usize = usize::MAX - 1;
         const DONE: usize = usize::MAX;
         // While a variable waits: the lowest place in `waiting` that it is known to reach.

@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::ring::Renames;
+use super::cycle::Renames;
 use super::{forward, plain};
 use crate::ptx::SyntaxError;
+use crate::ptx::debug_names::declared_spelling;
 use crate::ptx::lexer::{Gap, Kind, Lexer, Token};
 use crate::ptx::statement::{self, Linkage, Statement};
 
@@ -25,6 +26,8 @@ pub struct Printer<'a> {
 enum Style {
     /// As typed, one space for any run.
     Plain,
+    /// The same, and a name with a dot is spelt as it was declared.
+    Section,
     /// As typed, and directives apart: `.global .u32 x[2]`.
     Declaration,
     /// `.func (.param .u32 r) f (.param .u32 a)`
@@ -59,7 +62,8 @@ impl<'a> Printer<'a> {
                 self.tokens(initializer.start..code.end, Style::Initializer);
             }
             (None, statement::Kind::Function | statement::Kind::Entry) => {
-                self.tokens(code.clone(), Style::Prototype)
+                self.tokens(code.clone(), Style::Prototype);
+                self.bytes.extend(statement.lacks_semicolon(self.text).then_some(b';'));
             }
             (None, kind) if kind.ends_with_line() => self.line_statement(code.clone()),
             (None, _) => self.tokens(code.clone(), Style::Declaration),
@@ -83,7 +87,8 @@ impl<'a> Printer<'a> {
                 if let Some(invalid) = tokens.find(|token| token.kind == Kind::Invalid) {
                     return Err(invalid.unexpected(""));
                 }
-                self.tokens(statement.code.clone(), Style::Plain);
+                let is_section = statement.kind == statement::Kind::Section;
+                self.tokens(statement.code.clone(), if is_section { Style::Section } else { Style::Plain });
             }
         }
         self.end_line(statement.code.end - 1);
@@ -130,8 +135,8 @@ impl<'a> Printer<'a> {
             let directive = token.kind == Kind::Directive;
             let spaced = match style {
                 _ if previous.is_comment() || token.is_comment() => false,
-                _ if token.gap == Gap::Newline && (previous.is(b',') || style == Style::Plain) => false,
-                Style::Plain => typed,
+                _ if token.gap == Gap::Newline && previous.is(b',') => false,
+                Style::Plain | Style::Section => token.gap == Gap::Space,
                 Style::Declaration => typed || directive,
                 Style::Prototype if previous.is(b'(') => false,
                 Style::Prototype => {
@@ -142,7 +147,12 @@ impl<'a> Printer<'a> {
             if spaced {
                 self.bytes.push(b' ');
             }
-            self.put(token);
+            if style == Style::Section && token.kind == Kind::Word && token.text.contains(&b'.') {
+                let name = declared_spelling(token.text);
+                self.bytes.extend([&name, self.suffix(&name)].concat());
+            } else {
+                self.put(token);
+            }
             previous = token;
             opening = false;
         }
@@ -174,14 +184,20 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// `@%p ` or `@!%p `
+    /// `@%p ` or `@!%p `, after any comments inside it.
     fn guard(&mut self, lexer: &mut Lexer<'a>) -> Result<(), SyntaxError> {
-        self.bytes.push(b'@');
-        let mut token = lexer.token();
-        if token.is(b'!') {
-            self.bytes.push(b'!');
-            token = lexer.token();
+        let mut after_comments = |printer: &mut Self| loop {
+            match lexer.token() {
+                comment if comment.is_comment() => printer.comment(comment),
+                token => break token,
+            }
+        };
+        let mut token = after_comments(self);
+        let negated = token.is(b'!');
+        if negated {
+            token = after_comments(self);
         }
+        self.bytes.extend(if negated { &b"@!"[..] } else { b"@" });
         if token.kind != Kind::Word {
             return Err(token.unexpected("a predicate after '@'"));
         }
@@ -296,8 +312,10 @@ impl<'a> Printer<'a> {
     /// Each line of a block comment becomes a `//` comment.
     fn comment(&mut self, comment: Token<'a>) {
         let block = comment.kind == Kind::BlockComment;
-        let inside = &comment.text[2..comment.text.len() - if block { 2 } else { 0 }];
-        let mut offset = comment.offset + 2;
+        // A line marker is of no use once statements have moved, so it becomes a plain comment.
+        let opener = if comment.text[0] == b'#' { 0 } else { 2 };
+        let inside = &comment.text[opener..comment.text.len() - if block { 2 } else { 0 }];
+        let mut offset = comment.offset + opener;
         if self.bytes.ends_with(b"/") {
             self.bytes.push(b' ');
         }

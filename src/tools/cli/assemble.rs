@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::flags::{Operands, Syntax, flag, ignored, set};
+use super::flags::{Flag, Operands, Request, Syntax, asks, flag, ignored, set};
 use super::{Command, Family, verifier_flags};
-use crate::assemble::Object;
+use crate::assemble::{Object, add_context};
 use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, output};
@@ -25,6 +25,7 @@ struct Options {
     output: Option<PathBuf>,
     target: Option<String>,
     verbose: bool,
+    for_host: bool,
     verify: Verify,
     settings: Settings,
 }
@@ -34,6 +35,30 @@ impl AsMut<Settings> for Options {
         &mut self.settings
     }
 }
+
+/// GCC gives the offload assembler every `-Wa,` option of the host's compile.
+const HOST_FLAGS: &[Flag<Options>] = &[
+    ignored("-I DIR"),
+    ignored("--traditional-format"),
+    ignored("--save-temps"),
+    ignored("--noexecstack"),
+    ignored("--execstack"),
+    ignored("-W, --no-warn"),
+    ignored("--warn"),
+    ignored("--fatal-warnings"),
+    ignored("--compress-debug-sections[=TYPE]"),
+    ignored("--nocompress-debug-sections"),
+    ignored("--debug-prefix-map=OLD=NEW"),
+    ignored("--generate-missing-build-notes=WHETHER"),
+    ignored("-g, --gen-debug"),
+    ignored("--gdwarf-2, --gdwarf-3, --gdwarf-4, --gdwarf-5"),
+    ignored("--gsframe[=WHETHER]"),
+    ignored("--size-check=ACTION"),
+    ignored("--defsym=SYMBOL=VALUE"),
+    flag("--32, --64, --x32", "Fail, since the host's assembler was meant", |o, _| {
+        set(&mut o.for_host, true)
+    }),
+];
 
 static SYNTAX: Syntax<Options> = Syntax {
     usage: "[option...] [file]",
@@ -53,10 +78,10 @@ static SYNTAX: Syntax<Options> = Syntax {
             flag("--no-verify", "Check neither the preamble nor the output", |o, _| {
                 set(&mut o.verify, Verify::Never)
             }),
-            ignored("-I DIR"),
-            ignored("--traditional-format"),
-            ignored("--save-temps"),
+            asks("-h", "The same as --help", Request::Help),
+            asks("-V", "The same as --version", Request::Version),
         ],
+        HOST_FLAGS,
         &verifier_flags::flags(),
     ],
     operands: Operands::Anywhere(|o, path| o.inputs.push(path.into())),
@@ -71,6 +96,14 @@ pub fn assemble(family: Family) -> ExitCode {
 }
 
 fn work(command: &Command, family: Family, options: &Options) -> Result<()> {
+    if options.for_host {
+        return Err(Error::new("this is the PTX assembler, and it is shadowing the host's assembler")
+            .note("only the host's takes --32, --64 and --x32")
+            .note("hint: take the folder of this `as` out of PATH, COMPILER_PATH and the host's -B options")
+            .note(
+                "hint: give it to the offload compiler alone, with -foffload-options=nvptx-none=-BFOLDER/",
+            ));
+    }
     let standard = Path::new("-");
     let source = match &options.inputs[..] {
         [] => Source::open(standard)?,
@@ -83,10 +116,12 @@ fn work(command: &Command, family: Family, options: &Options) -> Result<()> {
     };
     let destination = options.output.as_deref().unwrap_or(standard);
     output::protect_inputs(destination, [&source])?;
-    let objects = crate::assemble::assemble(&source, options.verify != Verify::Never)?;
+    // GCC deletes the file that a message points into.
+    let in_context = |error| if family == Family::Gcc { add_context(error, &source) } else { error };
+    let objects = crate::assemble::assemble(&source, options.verify != Verify::Never).map_err(in_context)?;
     let exempt = objects.is_empty() || (family == Family::Gcc && is_standard_stream(destination));
     if options.verify != Verify::Never && !exempt {
-        verify(command, options, &source.name, &objects)?;
+        verify(command, options, &source.name, &objects).map_err(in_context)?;
     }
     output::write(destination, &objects.iter().flat_map(Object::parts).collect::<Vec<_>>())
 }

@@ -66,7 +66,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     if options.warn_unresolved { &mut image.warnings } else { &mut errors }.extend(unresolved);
     Error::all(errors)?;
 
-    rewrite::separate_twin_rings(&mut image);
+    rewrite::separate_cycles_with_same_hash(&mut image);
     if let (Some(table), Some(place)) = (table, old_table_place) {
         image.move_module(table, place);
     }

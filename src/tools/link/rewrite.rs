@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use super::image::{Edit, Image};
 use super::resolve::Duplicate;
 use crate::error::Result;
-use crate::object::RING_INFIX;
+use crate::object::CYCLE_INFIX;
 use crate::ptx::lexer::Lexer;
 use crate::ptx::statement::Linkage;
 
@@ -31,9 +31,9 @@ pub fn weaken_later_definitions(image: &mut Image, duplicates: &[Duplicate]) -> 
     Ok(())
 }
 
-/// The assembler keeps a ring of static variables private by a hash of its module in their names.
+/// The assembler keeps a cycle of static variables private by a hash of its module in their names.
 /// Two objects with the very same code have the same hash, so here the later one is renamed.
-pub fn separate_twin_rings(image: &mut Image) {
+pub fn separate_cycles_with_same_hash(image: &mut Image) {
     let mut taken = HashSet::default();
     for (place, placed) in image.modules.iter_mut().enumerate() {
         let module = placed.module;
@@ -41,7 +41,7 @@ pub fn separate_twin_rings(image: &mut Image) {
         // Most names are like `$LC0`, too short to be looked at.
         let mut suffixes = variables
             .filter(|symbol| symbol.name.len() > 16)
-            .filter_map(|symbol| Some(&symbol.name[symbol.name.rfind(RING_INFIX)?..]));
+            .filter_map(|symbol| Some(&symbol.name[symbol.name.rfind(CYCLE_INFIX)?..]));
         let Some(suffix) = suffixes.next() else { continue };
         let mut unique = suffix.to_vec();
         while !taken.insert(unique.clone()) {

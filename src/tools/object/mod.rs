@@ -16,4 +16,4 @@ pub use split::{check_last_line, module_start};
 pub use symbol::{Class, Symbol, hash_name};
 
 /// In the name of a file-local variable that had to be made visible, before a hash of its module.
-pub const RING_INFIX: &str = "$ring$";
+pub const CYCLE_INFIX: &str = "$ring$";

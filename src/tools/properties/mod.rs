@@ -6,9 +6,11 @@ mod finds;
 #[cfg(test)]
 mod generated;
 
+use crate::assemble::add_context;
 use crate::io::source::Source;
 use crate::link::{Inputs, Options};
-use crate::object::{Input, RING_INFIX};
+use crate::object::{CYCLE_INFIX, Input};
+use crate::ptx::debug_names::declared_spelling;
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::symbols::{self, Format};
 
@@ -18,21 +20,24 @@ fn source(bytes: &[u8]) -> Source {
 
 fn assembled(bytes: &[u8]) -> Option<Vec<u8>> {
     let source = source(bytes);
-    let objects = crate::assemble::assemble(&source, false).ok()?;
+    let objects =
+        crate::assemble::assemble(&source, false).map_err(|error| add_context(error, &source)).ok()?;
     let text: Vec<u8> = objects.iter().flat_map(|object| object.parts().concat()).collect();
     let origins: usize = objects.iter().map(|object| object.source_lines().len()).sum();
     assert_eq!(origins, memchr::memchr_iter(b'\n', &text).count(), "every line has an origin");
     Some(text)
 }
 
-/// Sorted, and less what assembling may respell: comments, strings and the suffix of a ring.
-fn code_tokens(text: &[u8]) -> Vec<&[u8]> {
+/// Sorted, and less what assembling may respell: comments, strings, the suffix of a cycle and the
+/// dots of a name in debug data.
+fn code_tokens(text: &[u8]) -> Vec<Vec<u8>> {
     use bstr::ByteSlice;
     let code = Lexer::new(text).filter(|token| !token.is_comment());
     let mut tokens: Vec<_> = code
         .map(|token| match token.kind {
-            Kind::String => &b"\""[..],
-            _ => token.text.split_str(RING_INFIX).next().unwrap_or_default(),
+            Kind::String => b"\"".into(),
+            Kind::Word => declared_spelling(token.text.split_str(CYCLE_INFIX).next().unwrap_or_default()),
+            _ => token.text.split_str(CYCLE_INFIX).next().unwrap_or_default().into(),
         })
         .collect();
     tokens.sort_unstable();
@@ -44,7 +49,7 @@ pub fn assembling(bytes: &[u8]) -> bool {
     let Some(once) = assembled(bytes) else { return false };
     let mut printed = code_tokens(&once).into_iter();
     for token in code_tokens(bytes) {
-        assert!(printed.any(|other| other == token), "lost {:?}", bstr::BStr::new(token));
+        assert!(printed.any(|other| other == token), "lost {:?}", bstr::BStr::new(&token));
     }
     let twice = assembled(&once).expect("an object assembles");
     assert_eq!(bstr::BStr::new(&twice), bstr::BStr::new(&once));
@@ -71,7 +76,7 @@ pub fn linking(bytes: &[u8]) -> bool {
     linked(bytes, &Options { collect_garbage: true, allow_duplicates: true, ..lenient() });
     let Some(image) = linked(bytes, &lenient()) else { return false };
     let is_ours =
-        |module: &[u8]| ["__CTOR_LIST__", RING_INFIX].iter().any(|word| contains(module, word.as_bytes()));
+        |module: &[u8]| ["__CTOR_LIST__", CYCLE_INFIX].iter().any(|word| contains(module, word.as_bytes()));
     assert!(image.split(|&byte| byte == 0).all(|module| contains(bytes, module) || is_ours(module)));
     true
 }
