@@ -10,18 +10,11 @@ use super::image::{Collected, Edit, Image};
 use crate::error::{Error, Result};
 use crate::io::parallel;
 use crate::object::Module;
-use crate::ptx::statement::{Kind, Linkage, Statement};
+use crate::ptx::statement::{Kind, Linkage, Space, Statement};
 
-/// libgomp looks these up in a loaded image. Its kernels need no mention: every kernel is a root.
-const LOOKED_UP: [&str; 6] = [
-    "__nvptx_clocktick",
-    "__gomp_additional_icvs",
-    "__gomp_indirect_addr_map",
-    "__gomp_rev_offload_var",
-    "__gomp_device_num",
-    // Not for libgomp: without it, constructors could not be added by linking the image again.
-    "__trigger_gbl_ctors",
-];
+/// The host's libgomp looks up variables of the device's libgomp and of `mkoffload` by name. It gains
+/// more with each release, but their names start like this. Its kernels are roots like any other.
+const LOOKED_UP_PREFIXES: [&str; 3] = ["__gomp_", "__nvptx_", "$offload_"];
 const END_OF_PREAMBLE: &str = "// END PREAMBLE\n";
 
 /// Returns the global names that the remaining code uses.
@@ -35,9 +28,13 @@ pub fn drop_unreached<'a>(
     let parsed = Error::gather(parallel::map(&modules, size > 1 << 20, Parsed::new))?;
 
     let mut marker = Marker::new(&parsed);
-    for name in wanted.iter().map(Vec::as_slice).chain(LOOKED_UP.map(str::as_bytes)) {
-        marker.reach_global(name);
+    // The host can look up a static too, and nvcc makes one of each `__device__` variable.
+    for (index, module) in parsed.iter().enumerate() {
+        let is_wanted = |name: &&Vec<u8>| module.defines(name);
+        wanted.iter().filter(is_wanted).for_each(|name| marker.reach_name(index, name));
     }
+    // Without this one, constructors could not be added by linking the image again.
+    marker.reach_global(constructors::TRIGGER);
     table.into_iter().for_each(|table| marker.reach_whole(table));
     marker.reach_roots();
     let used = marker.propagate();
@@ -104,6 +101,10 @@ impl<'a> Parsed<'a> {
         Ok(Self { text: module.text, statements, by_name })
     }
 
+    fn defines(&self, name: &[u8]) -> bool {
+        self.by_name.get(name).into_iter().flatten().any(|&index| self.statements[index].is_definition())
+    }
+
     fn is_global(&self, name: &[u8]) -> bool {
         let mut statements = self.by_name[name].iter().map(|&index| &self.statements[index]);
         statements.clone().any(|statement| statement.linkage != Linkage::Local)
@@ -141,6 +142,9 @@ impl<'p, 'a> Marker<'p, 'a> {
                 let is_root = match (statement.kind, statement.name) {
                     (Kind::MapComment, _) => true,
                     (Kind::Entry, _) => statement.is_definition(),
+                    (Kind::Variable(Space::Global), Some(name)) if is_looked_up(name.text) => {
+                        statement.is_definition()
+                    }
                     (_, Some(name)) => statement.is_definition() && constructors::is_special(name.text),
                     (_, None) => false,
                 };
@@ -202,6 +206,10 @@ impl<'p, 'a> Marker<'p, 'a> {
         }
         globals
     }
+}
+
+fn is_looked_up(name: &[u8]) -> bool {
+    LOOKED_UP_PREFIXES.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
 }
 
 fn has_debug_data(module: &Parsed) -> bool {

@@ -14,7 +14,7 @@ use crate::io::source::Source;
 use crate::object::{Input, Module, Symbol};
 
 /// Defined beside the code that walks the lists, which GCC has from release 15 on.
-const TRIGGER: &[u8] = b"__trigger_gbl_ctors";
+pub const TRIGGER: &[u8] = b"__trigger_gbl_ctors";
 const SPECIAL_PREFIX: &[u8] = b"_GLOBAL__";
 const LISTS: [(u8, &str); 2] = [(b'I', "__CTOR_LIST__"), (b'D', "__DTOR_LIST__")];
 /// Part of the image format: it is how a later link knows the module.

@@ -3,11 +3,7 @@
 use hashbrown::HashTable;
 
 use crate::object::{Module, Symbol, hash_name};
-
-/// The driver defines these, so no input may.
-const DRIVER_SYMBOLS: [&[u8]; 3] = [b"vprintf", b"malloc", b"free"];
-/// The driver has this too, but an input's definition is preferred.
-const DRIVER_FALLBACK: &[u8] = b"__assertfail";
+use crate::ptx::builtins::{is_driver_function, reserved_names};
 
 /// Who asked for a symbol.
 #[derive(Clone, Copy)]
@@ -87,7 +83,7 @@ impl<'a> Resolver<'a> {
             linked: Vec::with_capacity(objects.len()),
             duplicates: Vec::new(),
         };
-        for name in DRIVER_SYMBOLS {
+        for name in reserved_names().map(str::as_bytes) {
             resolver.entry(name, hash_name(name)).1.definition = Definition::Driver;
         }
         for (index, member) in members.iter().enumerate() {
@@ -195,7 +191,7 @@ impl<'a> Resolver<'a> {
     pub fn finish(self) -> Resolution<'a> {
         let unresolved = (self.pending.iter().map(|&id| &self.entries[id as usize]))
             .filter(|entry| {
-                entry.required && entry.definition == Definition::None && entry.name != DRIVER_FALLBACK
+                entry.required && entry.definition == Definition::None && !is_driver_function(entry.name)
             })
             .map(|entry| entry.name)
             .collect();
