@@ -28,6 +28,7 @@ pub use cli::Family;
 pub use cli::arch::arch;
 pub use cli::assemble::assemble;
 pub use cli::clcc::clcc;
+pub use cli::extract::extract;
 pub use cli::link::link;
 pub use cli::nm::list_symbols;
 pub use cli::run::run;
