@@ -23,7 +23,8 @@ nvptx-ld: unresolved symbol lock
   hint: add -llock (with GCC offloading: -foffload-options=nvptx-none=-llock)
 nvptx-ld: unresolved symbol hidden
   referenced by lib/libhelp.a(helper.o), in helper
-  static.o defines it, but as a static that other modules cannot see"
+  static.o defines it, but as a static that other modules cannot see
+nvptx-ld: build again with: -llock"
 is 'it exits 1 and leaves no file' "$status $(ls out 2>/dev/null)" '1 '
 
 try nvptx-ld --warn-unresolved-symbols helper.o -o out

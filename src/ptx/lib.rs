@@ -10,6 +10,7 @@ pub mod fatbin;
 pub mod float;
 pub mod lexer;
 pub mod preamble;
+pub mod references;
 mod source;
 pub mod statement;
 pub mod syntax;

@@ -261,7 +261,9 @@ impl<'a> Printer<'a> {
                 self.end_line(first.offset);
                 return Ok(());
             }
-            if token.kind == Kind::Invalid || (token.kind == Kind::Directive && first.text == b".file") {
+            // A `.file` moves out of its function, so nothing may come with it.
+            let fits_file = matches!(token.kind, Kind::Number | Kind::String) || token.is(b',');
+            if token.kind == Kind::Invalid || (first.text == b".file" && !fits_file) {
                 return Err(token.unexpected("the end of the line"));
             }
             if token.gap == Gap::Space {

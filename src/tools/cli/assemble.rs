@@ -9,6 +9,7 @@ use crate::assemble::{Object, add_context};
 use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, output};
+use crate::link::STACK_PROTECTOR_HINT;
 use crate::verify::{Assembled, Settings, Trace, Verifier};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -121,9 +122,18 @@ fn work(command: &Command, family: Family, options: &Options) -> Result<()> {
     let objects = crate::assemble::assemble(&source, options.verify != Verify::Never).map_err(in_context)?;
     let exempt = objects.is_empty() || (family == Family::Gcc && is_standard_stream(destination));
     if options.verify != Verify::Never && !exempt {
-        verify(command, options, &source.name, &objects).map_err(in_context)?;
+        verify(command, options, &source.name, &objects)
+            .map_err(in_context)
+            .map_err(blame_stack_protector)?;
     }
     output::write(destination, &objects.iter().flat_map(Object::parts).collect::<Vec<_>>())
+}
+
+fn blame_stack_protector(error: Error) -> Error {
+    match error.to_string().contains("'__stack_chk_guard'") {
+        true => error.note(format!("hint: {STACK_PROTECTOR_HINT}")),
+        false => error,
+    }
 }
 
 fn verify(command: &Command, options: &Options, file: &str, objects: &[Object]) -> Result<()> {

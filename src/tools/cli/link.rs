@@ -3,10 +3,12 @@
 use std::ffi::OsStr;
 use std::io::{self, IsTerminal};
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::flags::{Flag, Operands, Syntax, choice, flag, ignored, push, set};
+use bstr::ByteSlice;
+
+use super::flags::{self, Flag, Operands, Syntax, asks, choice, flag, ignored, push, set};
 use super::{Command, Family, to_stderr};
 use crate::error::{Error, Result};
 use crate::io::output::Pending;
@@ -68,6 +70,12 @@ const FLAGS: &[Flag<Options>] = &[
         set(&mut o.link.collect_garbage, false)
     }),
     flag("--print-gc-sections", "List what --gc-sections drops", |o, _| set(&mut o.print_collected, true)),
+    flag("--merge", "Write one module with no NUL, which ptxas takes as it is", |o, _| {
+        set(&mut o.link.merge, true)
+    }),
+    flag("--no-merge", "Write an image of separate modules (the default)", |o, _| {
+        set(&mut o.link.merge, false)
+    }),
     flag("--allow-multiple-definition", "Let the first of several definitions win", |o, _| {
         set(&mut o.link.allow_duplicates, true)
     }),
@@ -89,6 +97,7 @@ const FLAGS: &[Flag<Options>] = &[
     }),
     flag("-t, --trace", "Print the name of each linked module", |o, _| set(&mut o.trace, true)),
     flag("-v, --verbose", "Print the inputs and the map on standard error", |o, _| set(&mut o.verbose, true)),
+    asks("-V", "The same as --version", flags::Request::Version),
 ];
 
 /// What build systems pass to any linker, and PTX has no use for.
@@ -159,7 +168,7 @@ pub fn link(family: Family) -> ExitCode {
 }
 
 fn work(command: &Command, options: &Options, response_files: &[Source]) -> Result<()> {
-    if is_standard_stream(&options.output) && io::stdout().is_terminal() {
+    if is_standard_stream(&options.output) && !options.link.merge && io::stdout().is_terminal() {
         return Err(Error::Usage("an image is not written to a terminal: use -o, or a pipe".into()));
     }
     if options.map.as_ref().is_some_and(|map| output::collide(map, &options.output)) {
@@ -190,7 +199,9 @@ fn report(command: &Command, options: &Options, image: &Image) -> Result<()> {
         to_stderr(image.map().trim_end());
     }
     match options.trace {
-        true if output::collide("-".as_ref(), &options.output) => to_stderr(image.trace().trim_end()),
+        true if output::collide("-".as_ref(), &options.output) || is_under_offloading() => {
+            to_stderr(image.trace().trim_end())
+        }
         true => despite_closed_pipe(output::print(image.trace().as_bytes()))?,
         false => {}
     }
@@ -201,10 +212,23 @@ fn report(command: &Command, options: &Options, image: &Image) -> Result<()> {
 fn write(options: &Options, image: &Image) -> Result<()> {
     let parts = image.parts();
     let pending = Pending::new(&options.output, &parts)?;
-    if let Some(path) = &options.map {
-        despite_closed_pipe(output::write(path, &[image.map().as_bytes()]))?;
+    match &options.map {
+        Some(path)
+            if is_under_offloading() && (is_standard_stream(path) || path == Path::new("/dev/stdout")) =>
+        {
+            to_stderr(image.map().trim_end());
+        }
+        Some(path) => despite_closed_pipe(output::write(path, &[image.map().as_bytes()]))?,
+        None => {}
     }
     pending.commit()
+}
+
+/// Whether GCC's offload compiler runs us. The host's linker then reads our standard output, and
+/// takes each line for the name of an object.
+fn is_under_offloading() -> bool {
+    let driver = std::env::var_os("COLLECT_GCC").map(PathBuf::from);
+    driver.as_deref().and_then(Path::file_name).is_some_and(|name| name.as_bytes().contains_str("-accel-"))
 }
 
 /// A reader that has seen enough of a report must not stop the image from being written.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::flags::{Operands, Syntax, choice, flag, ignored, set};
+use super::flags::{Operands, Request, Syntax, asks, choice, flag, ignored, set};
 use super::{Command, Family};
 use crate::error::{Error, Result};
 use crate::io::output;
@@ -18,7 +18,7 @@ struct Options {
 
 static SYNTAX: Syntax<Options> = Syntax {
     usage: "[option...] [file...] [@file]",
-    about: "List the symbols of PTX objects, archives and images.",
+    about: "List the symbols of PTX objects, archives, images and host programs.",
     flags: &[&[
         flag("-f, --format=FORMAT", "Print as bsd (the default), posix or json", |o, format| {
             let formats = [("bsd", Format::Bsd), ("posix", Format::Posix), ("json", Format::Json)];
@@ -48,11 +48,19 @@ static SYNTAX: Syntax<Options> = Syntax {
         flag("-n, --numeric-sort", "Put undefined symbols first", |o, _| {
             set(&mut o.listing.sort, Sort::Address)
         }),
+        flag("--size-sort", "Sort definitions by their bytes of PTX", |o, _| {
+            set(&mut o.listing.sort, Sort::Size)
+        }),
         flag("-p, --no-sort", "List in order of first appearance", |o, _| {
             set(&mut o.listing.sort, Sort::None)
         }),
         flag("-r, --reverse-sort", "Reverse the sort", |o, _| set(&mut o.listing.reverse, true)),
+        flag("--all-kernels", "List OpenMP's kernels too (nvptx-nm always does)", |o, _| {
+            set(&mut o.listing.all_kernels, true)
+        }),
         ignored("--quiet"),
+        asks("-h", "The same as --help", Request::Help),
+        asks("-V", "The same as --version", Request::Version),
     ]],
     operands: Operands::Anywhere(|o, path| o.files.push(path.into())),
 };
@@ -60,6 +68,7 @@ static SYNTAX: Syntax<Options> = Syntax {
 /// Lists the symbols of objects, archives and images.
 pub fn list_symbols(family: Family) -> ExitCode {
     Command::new(family, "nm").main_with_response_files(&SYNTAX, Options::default(), |mut options, _| {
+        options.listing.all_kernels |= family == Family::Filter;
         if options.files.is_empty() {
             options.files.push(if family == Family::Gcc { "a.out" } else { "-" }.into());
         }

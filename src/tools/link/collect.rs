@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 
 use super::constructors;
-use super::image::{Collected, Edit, Image};
+use super::edit::Edit;
+use super::image::{Collected, Image};
 use crate::error::{Error, Result};
 use crate::io::parallel;
 use crate::object::Module;

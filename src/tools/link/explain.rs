@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 
+use super::advice::Advice;
 use super::image::{Image, Placed};
 use super::resolve::{Definition, Duplicate, global_definitions};
+use super::search::Libraries;
 use super::{Inputs, LibraryOrder, Options};
 use crate::demangle::{demangle, describe};
 use crate::error::Error;
@@ -51,13 +53,20 @@ struct Findings {
     /// A line for each module that needs the symbol.
     users: Vec<String>,
     private_to: Option<String>,
-    /// An archive that defines it, and was not searched.
-    library: Option<PathBuf>,
+    is_used_by_object: bool,
+    /// An archive that defines it and was not searched, and the flag that would add that.
+    library: Option<(PathBuf, String)>,
 }
 
 type AllFindings<'a> = HashMap<&'a [u8], Findings>;
 
-pub fn unresolved(image: &Image, names: &[&[u8]], inputs: &Inputs, options: &Options) -> Vec<Error> {
+pub fn unresolved(
+    image: &Image,
+    names: &[&[u8]],
+    inputs: &Inputs,
+    options: &Options,
+    advice: &mut Advice,
+) -> Vec<Error> {
     if names.is_empty() {
         return Vec::new();
     }
@@ -67,8 +76,8 @@ pub fn unresolved(image: &Image, names: &[&[u8]], inputs: &Inputs, options: &Opt
     let folders = &options.library_folders;
     let mismatch = mgomp_code_among_plain_libraries(image, inputs);
     let explain_one = |(index, name): (usize, &&[u8])| {
-        let error = explain(name, &findings[name], folders, mismatch.is_some());
-        match mismatch.filter(|_| index == 0 || MGOMP_SYMBOLS.contains(name)) {
+        let error = explain(name, &findings[name], mismatch.is_some(), advice);
+        match mismatch.filter(|_| index == 0) {
             Some(module) => explain_mgomp(error, module, folders),
             None => error,
         }
@@ -138,6 +147,7 @@ fn find_users(placed: &Placed, findings: &mut AllFindings) {
             }
         };
         if let Some(found) = findings.get_mut(name) {
+            found.is_used_by_object |= module.archive.is_none();
             found.users.push(format!("referenced by {}, {how}", module.origin));
         }
     }
@@ -145,6 +155,7 @@ fn find_users(placed: &Placed, findings: &mut AllFindings) {
 
 fn find_libraries(inputs: &Inputs, folders: &[PathBuf], findings: &mut AllFindings) {
     let mut searched: HashSet<_> = inputs.sources().filter_map(|source| source.id).collect();
+    let mut libraries = Libraries::new(folders);
     for folder in folders {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         let mut paths: Vec<_> =
@@ -154,17 +165,19 @@ fn find_libraries(inputs: &Inputs, folders: &[PathBuf], findings: &mut AllFindin
             path.metadata().is_ok_and(|file| file.is_file() && searched.insert(FileId::of(&file)))
         });
         // What can't be read offers no hint.
-        for (path, archive) in paths.iter().filter_map(|path| Some((path, Input::open(path).ok()?))) {
+        for (path, archive) in
+            paths.iter().filter_map(|path| Some((path, Input::open_for_linking(&[path]).pop()?.ok()?)))
+        {
             for symbol in archive.modules().flat_map(|member| global_definitions(&member)) {
                 if let Some(found) = findings.get_mut(symbol.name) {
-                    found.library.get_or_insert_with(|| path.clone());
+                    found.library.get_or_insert_with(|| (path.clone(), flag_for(path, &mut libraries)));
                 }
             }
         }
     }
 }
 
-fn explain(name: &[u8], found: &Findings, folders: &[PathBuf], wrong_libraries: bool) -> Error {
+fn explain(name: &[u8], found: &Findings, wrong_libraries: bool, advice: &mut Advice) -> Error {
     let mut error = Error::new(format!("unresolved symbol {}", describe(name)));
     error = found.users.iter().take(MOST_SHOWN).fold(error, Error::note);
     if found.users.len() > MOST_SHOWN {
@@ -173,21 +186,21 @@ fn explain(name: &[u8], found: &Findings, folders: &[PathBuf], wrong_libraries: 
     if let Some(module) = &found.private_to {
         error = error.note(format!("{module} defines it, but as a static that other modules cannot see"));
     }
-    let Some(library) = &found.library else { return error };
-    let flag = flag_for(library, folders);
+    let Some((library, flag)) = &found.library else {
+        return advice.explain(error, name, found.is_used_by_object && !wrong_libraries);
+    };
     error = error.note(format!("defined in {}, which is not on the command line", library.display()));
     // Adding an mgomp library by its path would only mix the two kinds.
     if wrong_libraries && !flag.starts_with("-l") {
         return error;
     }
-    error.note(format!("hint: add {flag} (with GCC offloading: -foffload-options=nvptx-none={flag})"))
+    advice.add_library(error, flag)
 }
 
 /// `-lNAME`, unless that would find another file.
-fn flag_for(library: &Path, folders: &[PathBuf]) -> String {
+fn flag_for(library: &Path, libraries: &mut Libraries) -> String {
     let file = library.file_name().unwrap_or_default();
-    if folders.iter().map(|folder| folder.join(file)).find(|path| path.is_file()).as_deref() != Some(library)
-    {
+    if libraries.first_with(file).as_deref() != Some(library) {
         return library.display().to_string();
     }
     let file = file.to_string_lossy();

@@ -1,10 +1,11 @@
 //! The result of a link: modules that are still where they were read, and any edits to them.
 
-use std::ops::Range;
-
+use super::edit::{Edit, edited};
 use super::resolve::{Linked, Reason};
-use crate::error::Error;
-use crate::object::Module;
+use super::store::Store;
+use crate::error::{Error, Result};
+use crate::io::source::Source;
+use crate::object::{Input, Module};
 
 pub struct Image<'a> {
     pub(super) modules: Vec<Placed<'a>>,
@@ -13,6 +14,8 @@ pub struct Image<'a> {
     pub warnings: Vec<Error>,
     /// What `--gc-sections` dropped, and from which module.
     pub(super) collected: Vec<(usize, Collected<'a>)>,
+    /// The one module that `--merge` made, which is written in place of all.
+    pub(super) merged: Option<Vec<u8>>,
 }
 
 pub(super) enum Collected<'a> {
@@ -24,13 +27,8 @@ pub(super) enum Collected<'a> {
 pub(super) struct Placed<'a> {
     pub module: Module<'a>,
     pub cause: Option<(&'a [u8], Reason)>,
-    /// In order. One that starts inside an earlier one has no effect.
+    /// In order.
     edits: Vec<Edit>,
-}
-
-pub(super) struct Edit {
-    pub range: Range<usize>,
-    pub replacement: Vec<u8>,
 }
 
 impl<'a> Image<'a> {
@@ -38,7 +36,28 @@ impl<'a> Image<'a> {
         let order = (0..linked.len()).collect();
         let modules =
             linked.into_iter().map(|Linked { module, cause }| Placed { module, cause, edits: Vec::new() });
-        Self { modules: modules.collect(), order, warnings: Vec::new(), collected: Vec::new() }
+        Self { modules: modules.collect(), order, warnings: Vec::new(), collected: Vec::new(), merged: None }
+    }
+
+    /// Replaces each edited module with its new text, so that later passes read that.
+    pub(super) fn apply_edits(&mut self, store: &'a Store) -> Result<()> {
+        let changed: Vec<_> = self.modules.iter_mut().filter(|placed| !placed.edits.is_empty()).collect();
+        let read_again = |placed: &&mut Placed| {
+            let text = placed.parts().collect::<Vec<_>>().concat();
+            Input::from_source(Source::from_bytes(&placed.module.origin.to_string(), text))
+        };
+        let inputs = store.keep(Error::gather(changed.iter().map(read_again))?);
+        for (placed, input) in changed.into_iter().zip(inputs) {
+            let Module { origin, archive, .. } = placed.module;
+            let mut modules = input.modules();
+            let (Some(module), None) = (modules.next(), modules.next()) else {
+                return Err(Error::new(format!("{origin}: the module is too damaged to rewrite")));
+            };
+            placed.module = module;
+            (placed.module.origin, placed.module.archive) = (origin, archive);
+            placed.edits.clear();
+        }
+        Ok(())
     }
 
     /// Moves a module back to just before another, so that an image linked again keeps its order.
@@ -53,6 +72,9 @@ impl<'a> Image<'a> {
 
     /// The bytes of the image, in order.
     pub fn parts(&self) -> Vec<&[u8]> {
+        if let Some(merged) = &self.merged {
+            return vec![merged];
+        }
         self.kept().flat_map(|placed| placed.parts().chain([&b"\0"[..]])).collect()
     }
 }
@@ -70,14 +92,6 @@ impl Placed<'_> {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &[u8]> {
-        let text = self.module.text;
-        let mut position = 0;
-        let end = Some((text.len()..text.len(), &[][..]));
-        let edits = self.edits.iter().map(|edit| (edit.range.clone(), &edit.replacement[..]));
-        edits.chain(end).flat_map(move |(range, replacement)| {
-            let Some(unchanged) = text.get(position..range.start) else { return [&[][..]; 2] };
-            position = range.end;
-            [unchanged, replacement]
-        })
+        edited(self.module.text, 0..self.module.text.len(), &self.edits)
     }
 }

@@ -1,13 +1,13 @@
-//! The files of a link: finding libraries, opening everything once, and the order of the search.
+//! The files of a link: opening everything once, and the order of the search.
 
-use std::cell::OnceCell;
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use foldhash::HashMap;
 
 use super::Options;
+use super::search::Libraries;
+use super::store::Store;
 use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::object::{Input, Module};
@@ -37,14 +37,15 @@ pub struct Inputs {
     files: Vec<(PathBuf, Input)>,
     /// For each request: its file, and whether to link all of an archive.
     requests: Vec<(usize, bool)>,
-    pub(super) constructor_table: OnceCell<Input>,
+    pub(super) store: Store,
 }
 
 impl Inputs {
     pub fn open(options: &Options) -> Result<Self> {
+        let mut libraries = Libraries::new(&options.library_folders);
         let located = Error::gather(options.requests.iter().map(|request| match &request.operand {
             Operand::File(path) => Ok(path.clone()),
-            Operand::Library(name) => find_library(name, &options.library_folders),
+            Operand::Library(name) => libraries.find(name),
         }))?;
 
         // GCC names its libraries several times over.
@@ -57,18 +58,19 @@ impl Inputs {
             requests.push((file, request.whole_archive));
         }
 
-        let inputs = Error::gather(Input::open_all(&paths))?;
+        let inputs = Error::gather(Input::open_for_linking(&paths))?;
         let files = paths.into_iter().zip(inputs).collect();
-        Ok(Self { files, requests, constructor_table: OnceCell::new() })
+        Ok(Self { files, requests, store: Store::default() })
     }
 
     #[cfg(any(test, fuzzing))]
     pub fn from_stream(input: Input) -> Self {
-        Self {
-            files: vec![("-".into(), input)],
-            requests: vec![(0, false)],
-            constructor_table: OnceCell::new(),
-        }
+        Self { files: vec![("-".into(), input)], requests: vec![(0, false)], store: Store::default() }
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub fn has_written_modules(&self) -> bool {
+        !self.store.is_empty()
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
@@ -96,22 +98,4 @@ impl Inputs {
             searched.iter().flat_map(|(_, input)| input.modules()).filter(|module| module.archive.is_some());
         (objects, members.collect())
     }
-}
-
-fn find_library(name: &OsStr, folders: &[PathBuf]) -> Result<PathBuf> {
-    let file = match name.as_bytes().strip_prefix(b":") {
-        Some(exact) => exact.to_vec(),
-        None => [b"lib", name.as_bytes(), b".a"].concat(),
-    };
-    let file = Path::new(OsStr::from_bytes(&file));
-    folders.iter().map(|folder| folder.join(file)).find(|path| path.is_file()).ok_or_else(|| {
-        let error =
-            Error::new(format!("cannot find -l{}: no {} in the -L folders", name.display(), file.display()));
-        match folders {
-            [] => error.note("hint: name its folder with -L; no folder is searched by default"),
-            _ => folders
-                .iter()
-                .fold(error, |error, folder| error.note(format!("searched {}", folder.display()))),
-        }
-    })
 }

@@ -1,18 +1,26 @@
 //! The linker. An image is the modules that a program needs, each followed by a NUL.
 
+mod advice;
 mod collect;
 mod constructors;
+mod edit;
 mod explain;
 mod image;
 mod inputs;
+mod merge;
+mod repair;
 mod report;
 mod resolve;
 mod rewrite;
+mod search;
+mod store;
 
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::object::Module;
+use advice::Advice;
+pub use advice::STACK_PROTECTOR_HINT;
 pub use image::Image;
 pub use inputs::{Inputs, LibraryOrder, Operand, Request};
 use resolve::{Reason, Resolver};
@@ -28,6 +36,7 @@ pub struct Options {
     pub allow_duplicates: bool,
     pub warn_unresolved: bool,
     pub collect_garbage: bool,
+    pub merge: bool,
 }
 
 pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
@@ -37,7 +46,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     let mut resolver = Resolver::new(&objects, members);
     options.wanted.iter().for_each(|name| resolver.want(name, Reason::Option));
     resolver.link_all(objects);
-    let table = constructors::link_table(&mut resolver, old_table_place, &inputs.constructor_table)?;
+    let table = constructors::link_table(&mut resolver, old_table_place, &inputs.store)?;
     let mut resolution = resolver.finish();
 
     let modules = || resolution.linked.iter().map(|linked| &linked.module);
@@ -49,26 +58,41 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     check_address_sizes(modules())?;
 
     let mut image = Image::new(std::mem::take(&mut resolution.linked));
-    let ignored: foldhash::HashSet<_> = options.ignored.iter().map(Vec::as_slice).collect();
-    resolution.unresolved.retain(|symbol| !ignored.contains(symbol));
-    if options.collect_garbage {
-        let needed = collect::drop_unreached(&mut image, table, &options.wanted)?;
-        resolution.unresolved.retain(|symbol| needed.contains(symbol));
-    }
-
+    image.warnings.extend(table.is_none().then(|| constructors::never_called(&image)).flatten());
     let mut errors = Vec::new();
     if options.allow_duplicates {
         rewrite::weaken_later_definitions(&mut image, &resolution.duplicates)?;
     } else {
         errors.extend(explain::duplicates(&image, &resolution.duplicates));
     }
-    let unresolved = explain::unresolved(&image, &resolution.unresolved, inputs, options);
+    rewrite::separate_cycles_with_same_hash(&mut image);
+    image.apply_edits(&inputs.store)?;
+
+    let ignored: foldhash::HashSet<_> = options.ignored.iter().map(Vec::as_slice).collect();
+    resolution.unresolved.retain(|symbol| !ignored.contains(symbol));
+    let is_null = |name: &[u8]| resolution.optional.contains(name) && !ignored.contains(name);
+    repair::repair(&mut image, &inputs.store, is_null, options.merge)?;
+    if options.collect_garbage {
+        let needed = collect::drop_unreached(&mut image, table, &options.wanted)?;
+        resolution.unresolved.retain(|symbol| needed.contains(symbol));
+    }
+
+    let mut advice = Advice::new(&image);
+    let protected = advice.refuse_stack_protector();
+    resolution.unresolved.retain(|&symbol| protected.is_empty() || symbol != advice::STACK_CHECK);
+    errors.extend(protected);
+    let unresolved = explain::unresolved(&image, &resolution.unresolved, inputs, options, &mut advice);
+    let flags = advice.flags_to_add();
+    let fails = !errors.is_empty() || !options.warn_unresolved;
     if options.warn_unresolved { &mut image.warnings } else { &mut errors }.extend(unresolved);
+    errors.extend(flags.filter(|_| fails));
     Error::all(errors)?;
 
-    rewrite::separate_cycles_with_same_hash(&mut image);
     if let (Some(table), Some(place)) = (table, old_table_place) {
         image.move_module(table, place);
+    }
+    if options.merge {
+        image.merged = Some(merge::merge(&mut image)?);
     }
     Ok(image)
 }

@@ -41,6 +41,8 @@ pub struct Resolution<'a> {
     pub duplicates: Vec<Duplicate<'a>>,
     /// In the order of their first references.
     pub unresolved: Vec<&'a [u8]>,
+    /// The undefined names that nothing needs: weak references, and those of `-u`.
+    pub optional: foldhash::HashSet<&'a [u8]>,
 }
 
 struct Entry<'a> {
@@ -50,7 +52,7 @@ struct Entry<'a> {
     provider: Option<u32>,
     definition: Definition,
     first_reference: Option<Reason>,
-    /// Not just asked for by `-u`, which may go unanswered.
+    /// Not just asked for by `-u` or a weak reference, which may go unanswered.
     required: bool,
 }
 
@@ -105,7 +107,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn want(&mut self, name: &'a [u8], reason: Reason) {
-        self.refer(name, hash_name(name), reason);
+        self.refer(name, hash_name(name), reason, false);
     }
 
     /// Links `objects`, then in waves the members that they need and those that these need.
@@ -137,7 +139,12 @@ impl<'a> Resolver<'a> {
         let place = self.linked.len();
         for symbol in linked.module.symbols().filter(|symbol| symbol.class.global) {
             if !symbol.class.defined {
-                self.refer(symbol.name, symbol.hash, Reason::Module(place));
+                self.refer(
+                    symbol.name,
+                    symbol.hash,
+                    Reason::Module(place),
+                    !(symbol.class.weak && symbol.class.function),
+                );
                 continue;
             }
             let (_, entry) = self.entry(symbol.name, symbol.hash);
@@ -157,9 +164,9 @@ impl<'a> Resolver<'a> {
         self.linked.push(linked);
     }
 
-    fn refer(&mut self, name: &'a [u8], hash: u64, reason: Reason) {
+    fn refer(&mut self, name: &'a [u8], hash: u64, reason: Reason, required: bool) {
         let (id, entry) = self.entry(name, hash);
-        entry.required |= matches!(reason, Reason::Module(_));
+        entry.required |= required;
         if entry.first_reference.is_none() {
             entry.first_reference = Some(reason);
             self.pending.push(id);
@@ -189,12 +196,11 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn finish(self) -> Resolution<'a> {
-        let unresolved = (self.pending.iter().map(|&id| &self.entries[id as usize]))
-            .filter(|entry| {
-                entry.required && entry.definition == Definition::None && !is_driver_function(entry.name)
-            })
-            .map(|entry| entry.name)
-            .collect();
-        Resolution { linked: self.linked, duplicates: self.duplicates, unresolved }
+        let referenced = self.pending.iter().map(|&id| &self.entries[id as usize]);
+        let undefined = referenced
+            .filter(|entry| entry.definition == Definition::None && !is_driver_function(entry.name));
+        let unresolved = undefined.clone().filter(|entry| entry.required).map(|entry| entry.name).collect();
+        let optional = undefined.filter(|entry| !entry.required).map(|entry| entry.name).collect();
+        Resolution { linked: self.linked, duplicates: self.duplicates, unresolved, optional }
     }
 }

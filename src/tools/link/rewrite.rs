@@ -1,11 +1,12 @@
-//! The two cases in which a linked module cannot stay as it is.
+//! Keeps apart two definitions that would otherwise have one name.
 
 use std::collections::BTreeMap;
 
 use bstr::ByteSlice;
 use foldhash::HashSet;
 
-use super::image::{Edit, Image};
+use super::edit::Edit;
+use super::image::Image;
 use super::resolve::Duplicate;
 use crate::error::Result;
 use crate::object::CYCLE_INFIX;

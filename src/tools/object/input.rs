@@ -1,4 +1,5 @@
-//! One input file, opened and taken apart: an object, an archive, an image or a stream of them.
+//! One input file, opened and taken apart: an object, an archive, an image or a stream of them,
+//! or a host program or fatbin with PTX inside.
 
 use std::ffi::OsStr;
 use std::ops::Range;
@@ -6,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::archive::{self, Member};
-use super::foreign::reject_foreign;
+use super::embedded::{Search, Variant, is_container};
+use super::foreign::{reject_bytecode, reject_foreign, without_ptx};
 use super::module::{Module, Origin};
 use super::scan::{Scan, chunks, starts_line};
 use super::split::{Extent, Splitter};
@@ -33,13 +35,28 @@ struct Layout {
     pieces: Vec<Piece>,
     records: Vec<Record>,
     archives: usize,
-    thin_members: Vec<Input>,
+    /// The members of thin archives, and the modules that were embedded.
+    holders: Vec<Input>,
+    /// `pieces` with a fatbin's other variants among them. Empty when there are none.
+    all_pieces: Vec<Piece>,
+    fatbins_without_ptx: usize,
 }
 
+/// What to do with a host program or a fatbin.
+#[derive(Clone, Copy, PartialEq)]
+enum Containers {
+    Search,
+    Refuse,
+}
+
+#[derive(Clone)]
 struct Piece {
     extent: Extent,
-    /// For a member of a thin archive: the input that `extent` lies in.
-    thin_member: Option<usize>,
+    /// The input that `extent` lies in, when that is not this one.
+    holder: Option<usize>,
+    variant: Option<Variant>,
+    /// For a module without markers: where the statement of each symbol starts.
+    statement_starts: Vec<u32>,
     /// The archive's number and the member's name.
     member: Option<(usize, Range<usize>)>,
     ordinal: Option<usize>,
@@ -48,41 +65,67 @@ struct Piece {
 impl Input {
     /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut scan = Scan::default();
-        let source = Source::open_with(path, &mut scan)?;
-        source.reject_failed_stage()?;
-        let scan = if source.is_piped() { scan } else { scan_all(source.bytes()) };
-        Self::lay_out(source, scan, Some(path.parent().unwrap_or(path)))
+        Self::open_one(path, Containers::Search)
     }
 
     /// Opens many, on several threads when that pays.
     pub fn open_all<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<Result<Self>> {
-        let size = |path: &P| path.as_ref().metadata().map_or(0, |metadata| metadata.len() as usize);
-        let worth_threads = paths.len() >= FILES_WORTH_THREADS
-            || paths.iter().map(size).sum::<usize>() >= BYTES_WORTH_THREADS;
-        parallel::map(paths, worth_threads, |path| Self::open(path.as_ref()))
+        Self::open_many(paths, Containers::Search)
+    }
+
+    /// Like `open_all`, but refuses host code, which a link would silently leave out.
+    pub fn open_for_linking<P: AsRef<Path> + Sync>(paths: &[P]) -> Vec<Result<Self>> {
+        Self::open_many(paths, Containers::Refuse)
     }
 
     /// Takes apart bytes that are in memory. They may not name other files, as a thin archive does.
     pub fn from_source(source: Source) -> Result<Self> {
-        let scan = scan_all(source.bytes());
-        Self::lay_out(source, scan, None)
+        Self::lay_out(source, None, None, Containers::Search)
     }
 
-    /// Every module in order, the members of archives too.
+    fn open_one(path: &Path, containers: Containers) -> Result<Self> {
+        let mut scan = Scan::default();
+        let source = Source::open_with(path, &mut scan)?;
+        source.reject_failed_stage()?;
+        let scan = source.is_piped().then_some(scan);
+        Self::lay_out(source, scan, Some(path.parent().unwrap_or(path)), containers)
+    }
+
+    fn open_many<P: AsRef<Path> + Sync>(paths: &[P], containers: Containers) -> Vec<Result<Self>> {
+        let size = |path: &P| path.as_ref().metadata().map_or(0, |metadata| metadata.len() as usize);
+        let worth_threads = paths.len() >= FILES_WORTH_THREADS
+            || paths.iter().map(size).sum::<usize>() >= BYTES_WORTH_THREADS;
+        parallel::map(paths, worth_threads, |path| Self::open_one(path.as_ref(), containers))
+    }
+
+    /// Every module in order, the members of archives too. A fatbin gives only its default variant.
     pub fn modules(&self) -> impl ExactSizeIterator<Item = Module<'_>> {
-        self.layout.pieces.iter().map(move |piece| {
-            let holder = piece.thin_member.map_or(self, |index| &self.layout.thin_members[index]);
-            let member = piece.member.as_ref().map(|(_, name)| &self.source.bytes()[name.clone()]);
-            Module {
-                text: &holder.source.bytes()[piece.extent.range.clone()],
-                origin: Origin { file: &self.source.name, member, ordinal: piece.ordinal },
-                archive: piece.member.as_ref().map(|(archive, _)| *archive),
-                marked: piece.extent.marked,
-                records: &holder.layout.records[piece.extent.records.clone()],
-                base: piece.extent.range.start,
-            }
-        })
+        self.layout.pieces.iter().map(|piece| self.module(piece))
+    }
+
+    /// `modules`, with every variant of each fatbin.
+    pub fn all_modules(&self) -> impl Iterator<Item = (Module<'_>, Option<Variant>)> {
+        let Layout { pieces, all_pieces, .. } = &self.layout;
+        let pieces = if all_pieces.is_empty() { pieces } else { all_pieces };
+        pieces.iter().map(|piece| (self.module(piece), piece.variant))
+    }
+
+    fn module<'a>(&'a self, piece: &'a Piece) -> Module<'a> {
+        let holder = piece.holder.map_or(self, |index| &self.layout.holders[index]);
+        let member = piece.member.as_ref().map(|(_, name)| &self.source.bytes()[name.clone()]);
+        Module {
+            text: &holder.source.bytes()[piece.extent.range.clone()],
+            origin: Origin { file: &self.source.name, member, ordinal: piece.ordinal },
+            archive: piece.member.as_ref().map(|(archive, _)| *archive),
+            marked: piece.extent.marked,
+            records: &holder.layout.records[piece.extent.records.clone()],
+            statement_starts: &piece.statement_starts,
+            base: piece.extent.range.start,
+        }
+    }
+
+    pub fn fatbins_without_ptx(&self) -> usize {
+        self.layout.fatbins_without_ptx
     }
 
     pub fn has_archive(&self) -> bool {
@@ -91,19 +134,51 @@ impl Input {
 
     /// The file, and those that its thin archives name.
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
-        [self].into_iter().chain(&self.layout.thin_members).map(|input| &input.source)
+        [self].into_iter().chain(&self.layout.holders).map(|input| &input.source)
     }
 
-    fn lay_out(source: Source, scan: Scan, folder: Option<&Path>) -> Result<Self> {
-        reject_foreign(&source.name, source.bytes())?;
+    fn lay_out(
+        source: Source,
+        scan: Option<Scan>,
+        folder: Option<&Path>,
+        containers: Containers,
+    ) -> Result<Self> {
+        let (name, text) = (&source.name, source.bytes());
+        let is_searched = containers == Containers::Search && is_container(text);
+        if !is_searched {
+            reject_foreign(name, text)?;
+        }
+        let scan = if is_searched { Scan::default() } else { scan.unwrap_or_else(|| scan_all(text)) };
         let Scan { markers: mut records, signs } = scan;
-        let splitter = Splitter::new(source.bytes(), &signs, &mut records, 0);
-        let mut builder = Builder { source: &source, folder, splitter, layout: Layout::default() };
-        builder.add_all()?;
-        let mut layout = builder.layout;
+        let splitter = Splitter::new(text, &signs, &mut records, 0);
+        let mut builder = Builder {
+            source: &source,
+            folder,
+            containers,
+            splitter,
+            search: None,
+            layout: Layout::default(),
+        };
+        if is_searched {
+            builder.add_embedded(Origin { file: name, member: None, ordinal: None }, text)?;
+        } else {
+            builder.add_all()?;
+        }
+        let Builder { mut layout, search, .. } = builder;
+        number(layout.pieces.iter_mut().filter(|piece| piece.member.is_none()));
+        if let Some(search) = &search {
+            if layout.pieces.is_empty() {
+                return Err(without_ptx(name, text, &search.machine_code));
+            }
+            layout.fatbins_without_ptx = search.machine_code.len();
+        }
         layout.records = records;
         let mut input = Self { source, layout };
         input.read_unmarked()?;
+        if search.is_some() {
+            input.layout.all_pieces = input.layout.pieces.clone();
+            input.layout.pieces.retain(|piece| piece.variant.is_none_or(|variant| variant.is_default));
+        }
         Ok(input)
     }
 
@@ -111,7 +186,7 @@ impl Input {
     /// Members are checked by those who use them.
     fn read_unmarked(&mut self) -> Result<()> {
         let wanted = |(index, module): &(usize, Module)| {
-            self.layout.pieces[*index].thin_member.is_none()
+            self.layout.pieces[*index].holder.is_none()
                 && (module.archive.is_none() || !module.marked || module.text.len() > LARGEST_MODULE)
         };
         let modules: Vec<_> = self.modules().enumerate().filter(wanted).collect();
@@ -128,7 +203,8 @@ impl Input {
             Ok((index, records.transpose().map_err(|error| module.error(&error))?))
         });
         for result in results {
-            if let (index, Some(records)) = result? {
+            if let (index, Some((records, starts))) = result? {
+                self.layout.pieces[index].statement_starts = starts;
                 let first = self.layout.records.len();
                 self.layout.records.extend(records);
                 self.layout.pieces[index].extent.records = first..self.layout.records.len();
@@ -149,8 +225,24 @@ struct Builder<'a> {
     source: &'a Source,
     /// Where the members of a thin archive are looked for.
     folder: Option<&'a Path>,
+    containers: Containers,
     splitter: Splitter<'a>,
+    /// Set by the first host object or fatbin.
+    search: Option<Search>,
     layout: Layout,
+}
+
+impl Piece {
+    fn new(extent: Extent) -> Self {
+        Self {
+            extent,
+            holder: None,
+            variant: None,
+            statement_starts: Vec::new(),
+            member: None,
+            ordinal: None,
+        }
+    }
 }
 
 impl Builder<'_> {
@@ -161,13 +253,7 @@ impl Builder<'_> {
         loop {
             let archive = self.splitter.split(position..text.len(), &mut extents);
             let archive = archive.map_err(|error| error.in_file(name, text))?;
-            let objects = extents.drain(..).map(|extent| Piece {
-                extent,
-                thin_member: None,
-                member: None,
-                ordinal: None,
-            });
-            self.layout.pieces.extend(objects);
+            self.layout.pieces.extend(extents.drain(..).map(Piece::new));
             let Some(start) = archive else { break };
             let (members, end) =
                 archive::members(text, start).map_err(|why| Error::new(format!("{name}: {why}")))?;
@@ -175,55 +261,91 @@ impl Builder<'_> {
             self.layout.archives += 1;
             position = end;
         }
-        number(self.layout.pieces.iter_mut().filter(|piece| piece.member.is_none()));
         Ok(())
     }
 
     fn add_member(&mut self, member: &Member, extents: &mut Vec<Extent>) -> Result<()> {
         let text = self.source.bytes();
         let origin = Origin { file: &self.source.name, member: Some(member.name), ordinal: None };
-        let mut thin_member = None;
-        if let Some(data) = &member.data {
-            reject_foreign(origin, &text[data.clone()])?;
-            let split = if starts_line(text, data.start) {
-                self.splitter.split(data.clone(), extents)
-            } else {
-                // A BSD archive puts the name on the member's first line.
-                let (scan, first) = (Scan::of(text, data.clone()), self.splitter.records.len());
-                self.splitter.records.extend(scan.markers);
-                Splitter::new(text, &scan.signs, self.splitter.records, first).split(data.clone(), extents)
-            };
-            let nested = |at| Err(SyntaxError::new(at, "an archive inside an archive cannot be linked"));
-            split.and_then(|archive| archive.map_or(Ok(()), nested)).map_err(|error| {
-                SyntaxError { offset: error.offset - data.start, ..error }
-                    .in_file(origin, &text[data.clone()])
-            })?;
-        } else {
-            let mut input = self.open_thin_member(origin, member.name)?;
-            extents.extend(input.layout.pieces.drain(..).map(|piece| piece.extent));
-            thin_member = Some(self.layout.thin_members.len());
-            self.layout.thin_members.push(input);
+        let first = self.layout.pieces.len();
+        match &member.data {
+            None => self.add_thin_member(origin, member.name)?,
+            Some(data) if self.is_searched(&text[data.clone()]) => {
+                self.add_embedded(origin, &text[data.clone()])?
+            }
+            Some(data) => {
+                self.split_member(origin, data.clone(), extents)?;
+                self.layout.pieces.extend(extents.drain(..).map(Piece::new));
+            }
         }
         let name_start = member.name.as_ptr().addr() - text.as_ptr().addr();
-        let place = (self.layout.archives, name_start..name_start + member.name.len());
-        let first = self.layout.pieces.len();
-        let pieces = extents.drain(..).map(|extent| Piece {
-            extent,
-            thin_member,
-            member: Some(place.clone()),
-            ordinal: None,
-        });
-        self.layout.pieces.extend(pieces);
+        for piece in &mut self.layout.pieces[first..] {
+            piece.member = Some((self.layout.archives, name_start..name_start + member.name.len()));
+        }
         number(self.layout.pieces[first..].iter_mut());
         Ok(())
     }
 
-    fn open_thin_member(&self, origin: Origin, name: &[u8]) -> Result<Input> {
+    fn split_member(&mut self, origin: Origin, data: Range<usize>, extents: &mut Vec<Extent>) -> Result<()> {
+        let text = self.source.bytes();
+        reject_foreign(origin, &text[data.clone()])?;
+        let split = if starts_line(text, data.start) {
+            self.splitter.split(data.clone(), extents)
+        } else {
+            // A BSD archive puts the name on the member's first line.
+            let (scan, first) = (Scan::of(text, data.clone()), self.splitter.records.len());
+            self.splitter.records.extend(scan.markers);
+            Splitter::new(text, &scan.signs, self.splitter.records, first).split(data.clone(), extents)
+        };
+        let nested = |at| Err(SyntaxError::new(at, "an archive inside an archive cannot be linked"));
+        split.and_then(|archive| archive.map_or(Ok(()), nested)).map_err(|error| {
+            SyntaxError { offset: error.offset - data.start, ..error }.in_file(origin, &text[data.clone()])
+        })
+    }
+
+    fn add_thin_member(&mut self, origin: Origin, name: &[u8]) -> Result<()> {
         let in_archive = |error: Error| error.note(format!("it is the thin archive's member {origin}"));
         let nested = || Error::new(format!("{origin}: an archive inside an archive cannot be linked"));
         let path = Path::new(".").join(self.folder.ok_or_else(nested)?).join(OsStr::from_bytes(name));
-        let input = Source::open(&path).and_then(Input::from_source).map_err(in_archive)?;
-        if input.has_archive() { Err(nested()) } else { Ok(input) }
+        let source = Source::open(&path).map_err(in_archive)?;
+        if self.is_searched(source.bytes()) {
+            self.add_embedded(origin, source.bytes())?;
+            self.layout.holders.push(Input { source, layout: Layout::default() });
+            return Ok(());
+        }
+        let input = Input::lay_out(source, None, None, Containers::Refuse).map_err(in_archive)?;
+        if input.has_archive() {
+            return Err(nested());
+        }
+        self.adopt(input, None);
+        Ok(())
+    }
+
+    fn is_searched(&self, bytes: &[u8]) -> bool {
+        self.containers == Containers::Search && is_container(bytes)
+    }
+
+    fn add_embedded(&mut self, origin: Origin, container: &[u8]) -> Result<()> {
+        let found = self.search.get_or_insert_default().modules_in(container).or_else(|cause| {
+            reject_bytecode(origin, container)?;
+            Err(Error::new(format!("{origin}: {cause}")))
+        })?;
+        let several = found.len() > 1;
+        for (ordinal, embedded) in (1..).zip(found) {
+            let name = Origin { ordinal: several.then_some(ordinal), ..origin }.to_string();
+            let input =
+                Input::lay_out(Source::from_bytes(&name, embedded.text), None, None, Containers::Refuse)?;
+            self.adopt(input, embedded.variant);
+        }
+        Ok(())
+    }
+
+    /// Makes the modules of another input ours.
+    fn adopt(&mut self, mut input: Input, variant: Option<Variant>) {
+        let holder = Some(self.layout.holders.len());
+        let pieces = input.layout.pieces.drain(..);
+        self.layout.pieces.extend(pieces.map(|piece| Piece { holder, variant, member: None, ..piece }));
+        self.layout.holders.push(input);
     }
 }
 

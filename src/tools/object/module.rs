@@ -5,12 +5,13 @@ use std::fmt::{self, Display};
 use bstr::ByteSlice;
 
 use super::foreign::reject_foreign;
-use super::symbol::{Record, Symbol};
+use super::symbol::{Class, Record, Symbol, hash_name};
 use crate::demangle::describe;
 use crate::error::{Error, Result};
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Statement, statements};
+use crate::ptx::syntax::Tokens;
 use crate::ptx::{SyntaxError, line_number};
 
 /// Where a module came from. It shows as `a.o`, `libc.a(printf.o)` or `a.out[3]`.
@@ -42,6 +43,8 @@ pub struct Module<'a> {
     /// Its symbols come from markers, so its statements have not been read.
     pub marked: bool,
     pub(super) records: &'a [Record],
+    /// One for each record, unless the module is marked.
+    pub(super) statement_starts: &'a [u32],
     /// The offset of `text` in the bytes that `records` point into.
     pub(super) base: usize,
 }
@@ -50,7 +53,7 @@ impl<'a> Module<'a> {
     /// What an empty object holds.
     pub fn empty(file: &'a str) -> Self {
         let origin = Origin { file, member: None, ordinal: None };
-        Self { text: &[], origin, archive: None, marked: false, records: &[], base: 0 }
+        Self { text: &[], origin, archive: None, marked: false, records: &[], statement_starts: &[], base: 0 }
     }
 
     /// Every declaration and definition, in order.
@@ -65,6 +68,42 @@ impl<'a> Module<'a> {
                 offset,
             }
         })
+    }
+
+    /// Where a symbol's statement starts, or the white space before it. This reads no statement.
+    pub fn statement_start(&self, symbol: &Symbol) -> usize {
+        if self.marked {
+            symbol.offset + symbol.name.len()
+        } else {
+            self.statement_starts[self.index_of(symbol)] as usize
+        }
+    }
+
+    /// The tokens from the start of a symbol's statement on.
+    pub fn tokens_of(&self, symbol: &Symbol) -> Tokens<'a> {
+        Tokens::new(self.text, self.statement_start(symbol)..self.text.len())
+    }
+
+    pub fn symbols_before(&self, symbol: &Symbol) -> impl DoubleEndedIterator<Item = Symbol<'a>> + use<'a> {
+        Self { records: &self.records[..self.index_of(symbol)], ..*self }.symbols()
+    }
+
+    fn index_of(&self, symbol: &Symbol) -> usize {
+        self.records.partition_point(|record| record.offset - self.base < symbol.offset)
+    }
+
+    /// The kernels of a marked module, where OpenMP's have no marker. GCC starts a line with each.
+    pub fn kernels(&self) -> Vec<Symbol<'a>> {
+        let text = if self.marked { self.text } else { &[] };
+        let kernel = |at: usize| {
+            let linkages = [("\n", false, false), ("\n.visible ", true, false), ("\n.weak ", true, true)];
+            let (_, global, weak) =
+                linkages.into_iter().find(|(before, ..)| text[..at].ends_with_str(before))?;
+            let name = Tokens::new(text, at + ".entry".len()..text.len()).name().ok()?;
+            let class = Class { global, weak, function: true, defined: true };
+            Some(Symbol { name: name.text, hash: hash_name(name.text), class, offset: name.offset })
+        };
+        text.find_iter(".entry").filter_map(kernel).collect()
     }
 
     /// The origin, and for one module among many a symbol that it defines: `a.out[3] (defines puts)`.

@@ -13,7 +13,7 @@ use crate::ptx::{BYTE_ORDER_MARK, SyntaxError};
 const LONGEST_NUL_RUN: usize = 1 << 17;
 
 /// One module's place in the text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Extent {
     pub range: Range<usize>,
     /// Its markers, in `Splitter::records`.
@@ -96,7 +96,8 @@ impl<'a> Splitter<'a> {
                     }
                 }
                 Sign::Archive => {
-                    found.extend((open.start < at).then(|| self.close(&open, at)).transpose()?);
+                    let is_module = !self.text[open.start..at].trim_ascii_start().is_empty();
+                    found.extend(is_module.then(|| self.close(&open, at)).transpose()?);
                     return Ok(Some(at));
                 }
                 Sign::BlockComment => {
@@ -111,7 +112,11 @@ impl<'a> Splitter<'a> {
                 Sign::BrokenMarker => return Err(broken_marker(at)),
             }
         }
-        found.extend((open.start < range.end).then(|| self.close(&open, range.end)).transpose()?);
+        // An editor adds a newline after an image's last NUL.
+        let rest = &self.text[open.start..range.end];
+        let is_module =
+            !rest.is_empty() && (open.start == range.start || !rest.trim_ascii_start().is_empty());
+        found.extend(is_module.then(|| self.close(&open, range.end)).transpose()?);
         Ok(None)
     }
 

@@ -75,9 +75,10 @@ pub fn is_cut_marker(line: &[u8]) -> bool {
         .any(|form| form.bytes().zip(words).all(|(wanted, found)| wanted == *found))
 }
 
-/// The symbols of a module without markers, which starts at `base` in its input.
-pub fn from_directives(text: &[u8], base: usize) -> Result<Vec<Record>, SyntaxError> {
-    let mut records = Vec::new();
+/// The symbols of a module without markers, which starts at `base` in its input, and where in the
+/// module the statement of each one starts.
+pub fn from_directives(text: &[u8], base: usize) -> Result<(Vec<Record>, Vec<u32>), SyntaxError> {
+    let (mut records, mut starts) = (Vec::new(), Vec::new());
     let mut defined = foldhash::HashSet::default();
     let mut prototypes = foldhash::HashMap::default();
     for statement in statements(text) {
@@ -103,17 +104,18 @@ pub fn from_directives(text: &[u8], base: usize) -> Result<Vec<Record>, SyntaxEr
                 prototypes.insert(name.text, linkage);
             }
             records.push(Record::new(name.text, base + name.offset, class));
+            starts.push(statement.code.start as u32);
         }
     }
     // NVIDIA's OpenCL compiler declares a function of another module without `.extern`.
     for record in records.iter_mut().filter(|record| record.class.function) {
         record.class.global |= !defined.contains(&text[record.offset - base..][..record.length as usize]);
     }
-    Ok(records)
+    Ok((records, starts))
 }
 
 /// `.extern .shared .b8 name[];` is memory that the launch provides, not a reference.
-fn is_dynamic_shared(statement: &Statement, text: &[u8]) -> bool {
+pub fn is_dynamic_shared(statement: &Statement, text: &[u8]) -> bool {
     statement.kind == Kind::Variable(Space::Shared)
         && statement.linkage == Linkage::Extern
         && statement.name.is_some_and(|name| {

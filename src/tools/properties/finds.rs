@@ -24,6 +24,7 @@ fn assembles() {
 #[test]
 fn is_refused_by_the_assembler() {
     assert!(!assembling(b".loc 1\n.loc 1,\n//:a\n2"));
+    assert!(!assembling(b".func f{.file{}}"));
     assert!(!assembling(b".func f {.file .reg .b32 a;\n}"));
 }
 

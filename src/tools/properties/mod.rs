@@ -7,11 +7,13 @@ mod finds;
 mod generated;
 
 use crate::assemble::add_context;
+use crate::extract::{self, Choice};
 use crate::io::source::Source;
 use crate::link::{Inputs, Options};
 use crate::object::{CYCLE_INFIX, Input};
 use crate::ptx::debug_names::declared_spelling;
 use crate::ptx::lexer::{Kind, Lexer};
+use crate::ptx::target::Target;
 use crate::symbols::{self, Format};
 
 fn source(bytes: &[u8]) -> Source {
@@ -60,25 +62,42 @@ fn linked(bytes: &[u8], options: &Options) -> Option<Vec<u8>> {
     let inputs = Inputs::from_stream(Input::from_source(source(bytes)).ok()?);
     let image = crate::link::link(&inputs, options).ok()?;
     assert_eq!(image.map().lines().count(), image.trace().lines().count() + 2);
-    Some(image.parts().concat())
+    let text = image.parts().concat();
+    let is_edited = options.collect_garbage || options.merge || inputs.has_written_modules();
+    assert!(is_edited || text.split(|&byte| byte == 0).all(|module| contains(bytes, module)));
+    Some(text)
 }
 
-/// A stream links and lists, or is refused; an image has no byte that is not in its stream, but for
-/// its NULs and its table of constructors. Returns whether it linked.
+/// A stream links and lists, or is refused. An image holds the stream's modules as they were, unless
+/// the linker had to write some. A merged one is an object. Returns whether it linked.
 pub fn linking(bytes: &[u8]) -> bool {
     if let Ok(input) = Input::from_source(source(bytes)) {
-        let options = symbols::Options { format: Format::Json, ..Default::default() };
+        let options = symbols::Options { format: Format::Json, all_kernels: true, ..Default::default() };
         if let Ok(listing) = symbols::list(&[input], &options) {
             serde_json::from_slice::<serde_json::Value>(&listing.concat()).expect("the listing is JSON");
         }
     }
     let lenient = || Options { warn_unresolved: true, ..Options::default() };
-    linked(bytes, &Options { collect_garbage: true, allow_duplicates: true, ..lenient() });
-    let Some(image) = linked(bytes, &lenient()) else { return false };
-    let is_ours =
-        |module: &[u8]| ["__CTOR_LIST__", CYCLE_INFIX].iter().any(|word| contains(module, word.as_bytes()));
-    assert!(image.split(|&byte| byte == 0).all(|module| contains(bytes, module) || is_ours(module)));
-    true
+    linked(bytes, &Options { collect_garbage: true, allow_duplicates: true, merge: true, ..lenient() });
+    if let Some(merged) = linked(bytes, &Options { merge: true, ..lenient() }) {
+        assert_eq!(assembled(&merged).as_deref().map(bstr::BStr::new), Some(bstr::BStr::new(&merged)));
+        assert!(!merged.contains(&0));
+    }
+    linked(bytes, &lenient()).is_some()
+}
+
+/// A host program or a fatbin gives its modules, or is refused. Returns how many it gave.
+pub fn extracting(bytes: &[u8]) -> usize {
+    let Ok(input) = Input::from_source(source(bytes)) else { return 0 };
+    let all = extract::choose(&input, Choice::All).expect("nothing is wrong with taking all");
+    assert_eq!(extract::list(&all).lines().count(), all.len() + 1);
+    assert!(all.iter().all(|numbered| !numbered.module.text.contains(&0)));
+    let oldest = extract::choose(&input, Choice::Oldest).expect("every fatbin has an oldest target");
+    assert!(oldest.iter().map(|numbered| numbered.module.text).eq(input.modules().map(|module| module.text)));
+    if let Ok(chosen) = extract::choose(&input, Choice::For(Target::of_gpu(80))) {
+        assert!(chosen.len() <= all.len());
+    }
+    all.len()
 }
 
 fn contains(text: &[u8], part: &[u8]) -> bool {

@@ -3,7 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 use serde_json::json;
 
-use super::{Group, Options, Row};
+use super::{Group, Options, Row, Sort};
 use crate::demangle::demangle;
 use crate::error::{printable, printable_json};
 use crate::object::Class;
@@ -82,6 +82,10 @@ fn print_row(text: &mut Vec<u8>, Row { symbol, size }: &Row, options: &Options) 
     match (options.format, symbol.class.defined) {
         (Format::Posix, true) => text.push_str(format!("{name} {letter} 0 {size:x}")),
         (Format::Posix, false) => text.push_str(format!("{name} {letter}         ")),
+        // As in GNU nm, the size takes the place of the address.
+        _ if options.sort == Sort::Size && !options.sizes => {
+            text.push_str(format!("{size:016x} {letter} {name}"))
+        }
         (_, defined) => {
             text.extend([if defined { b'0' } else { b' ' }; 16]);
             if options.sizes && defined {

@@ -4,6 +4,7 @@ mod collate;
 mod format;
 
 use std::cmp::Ordering;
+use std::ptr;
 
 use hashbrown::HashTable;
 
@@ -19,6 +20,8 @@ pub enum Sort {
     Name,
     /// Every address is zero, so this only puts undefined symbols first.
     Address,
+    /// Smallest first, and without the undefined.
+    Size,
     None,
 }
 
@@ -33,6 +36,8 @@ pub struct Options {
     /// `Some(true)` for only the defined, `Some(false)` for only the undefined.
     pub defined: Option<bool>,
     pub sizes: bool,
+    /// List the kernels that have no marker, which nvptx-tools does not.
+    pub all_kernels: bool,
 }
 
 /// The modules whose symbols are listed together: a member, or all of a file that is no member.
@@ -55,7 +60,7 @@ pub fn list(inputs: &[Input], options: &Options) -> Result<Vec<Vec<u8>>> {
     let collator = Collator::from_environment();
     let size: usize = inputs.iter().map(|input| input.source.bytes().len()).sum();
     let pieces = parallel::map(&groups, size > 2 << 20, |group| {
-        let mut rows = merge(&group.modules, options.sizes || options.format != Format::Bsd)?;
+        let mut rows = merge(&group.modules, options)?;
         rows.retain(|row| options.shows(row.symbol.class));
         options.order(&mut rows, &collator);
         Ok(format::print(group, &rows, options, inputs.len() > 1))
@@ -72,7 +77,12 @@ fn groups(input: &Input) -> Vec<Group<'_>> {
             continue;
         };
         match groups.last_mut() {
-            Some(group) if module.origin.ordinal > Some(1) => group.modules.push(module),
+            Some(group)
+                if module.origin.ordinal > Some(1)
+                    && group.member.is_some_and(|last| ptr::eq(last, member)) =>
+            {
+                group.modules.push(module)
+            }
             _ => groups.push(Group { file, member: Some(member), starts_file: false, modules: vec![module] }),
         }
     }
@@ -80,7 +90,8 @@ fn groups(input: &Input) -> Vec<Group<'_>> {
 }
 
 /// One row for each global name, and one for each local name of each module, in order of appearance.
-fn merge<'a>(modules: &[Module<'a>], with_sizes: bool) -> Result<Vec<Row<'a>>> {
+fn merge<'a>(modules: &[Module<'a>], options: &Options) -> Result<Vec<Row<'a>>> {
+    let with_sizes = options.sizes || options.sort == Sort::Size || options.format != Format::Bsd;
     let most = modules.iter().map(|module| module.symbols().len()).sum();
     let mut rows: Vec<Row> = Vec::with_capacity(most);
     let mut globals = HashTable::with_capacity(most);
@@ -90,7 +101,13 @@ fn merge<'a>(modules: &[Module<'a>], with_sizes: bool) -> Result<Vec<Row<'a>>> {
         }
         let sizes = if with_sizes { definition_sizes(module)? } else { foldhash::HashMap::default() };
         let mut locals = HashTable::new();
-        for symbol in module.symbols() {
+        let kernels = if options.all_kernels { module.kernels() } else { Vec::new() };
+        let mut kernels = kernels.into_iter().peekable();
+        let mut marked = module.symbols().peekable();
+        while let Some(symbol) = kernels
+            .next_if(|kernel| marked.peek().is_none_or(|next| kernel.offset < next.offset))
+            .or_else(|| marked.next())
+        {
             let row = Row {
                 symbol,
                 size: sizes.get(symbol.name).copied().filter(|_| symbol.class.defined).unwrap_or(0),
@@ -124,7 +141,9 @@ fn definition_sizes<'a>(module: &Module<'a>) -> Result<foldhash::HashMap<&'a [u8
 
 impl Options {
     fn shows(&self, class: Class) -> bool {
-        (class.global || !self.global_only) && self.defined.is_none_or(|defined| defined == class.defined)
+        (class.global || !self.global_only)
+            && (class.defined || self.sort != Sort::Size)
+            && self.defined.is_none_or(|defined| defined == class.defined)
     }
 
     /// Of equal names the global one is first, also in reverse.
@@ -132,13 +151,13 @@ impl Options {
         if self.sort == Sort::None {
             return;
         }
-        rows.sort_by(|Row { symbol: a, .. }, Row { symbol: b, .. }| {
-            let by_address = if self.sort == Sort::Address {
-                a.class.defined.cmp(&b.class.defined)
-            } else {
-                Ordering::Equal
+        rows.sort_by(|Row { symbol: a, size: a_size }, Row { symbol: b, size: b_size }| {
+            let by_number = match self.sort {
+                Sort::Address => a.class.defined.cmp(&b.class.defined),
+                Sort::Size => a_size.cmp(b_size),
+                _ => Ordering::Equal,
             };
-            let forward = by_address.then_with(|| collator.compare(a.name, b.name));
+            let forward = by_number.then_with(|| collator.compare(a.name, b.name));
             (if self.reverse { forward.reverse() } else { forward }).then(b.class.global.cmp(&a.class.global))
         });
     }
