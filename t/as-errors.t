@@ -31,4 +31,20 @@ ok '--no-verify needs no preamble' nvptx-as --no-verify <<<'.func f;'
 fails 'one input at most' 1 'too many input files' nvptx-as in.s in.s
 fails 'a missing file' 1 'cannot read none.s: No such file' nvptx-as none.s
 fails 'a folder' 1 'cannot read .: Is a directory' nvptx-as .
+
+{ preamble && printf '.func ok;\n.func _Z1fv\n{\n\tmov.u32\t%%r, #;\n}\n'; } >in.s
+fails "GCC's assembler names the function and quotes the line" 1 $'in.s:9: stray character \'#\'\n  in function _Z1fv (f())\n  | mov.u32 %r, #;' \
+  nvptx-none-as in.s
+{ preamble && printf '.entry k\n{\nret;\n'; } >in.s
+fails 'also when the statement is unfinished' 1 $'\n  in kernel k\n  | .entry k' nvptx-none-as in.s
+if [ -x "$PEERS/cuda13/bin/ptxas" ]; then
+  { preamble && printf '.func f\n{\n.reg .u64 %%r;\nld.global.u64 %%r, [__stack_chk_guard];\n}\n'; } >in.s
+  try nvptx-none-as --cuda-path="$PEERS/cuda13" in.s -o in.o
+  has "and for ptxas's errors" "$err" $'\n  in function f\n  | ld.global.u64' 'hint: give -fno-stack-protector'
+else
+  skip "needs ptxas in \$PEERS/cuda13"
+fi
+ok "the host's flags do nothing" nvptx-none-as --noexecstack --gdwarf-5 -W --compress-debug-sections=zlib < <(preamble)
+fails "unless they show that the host's was meant" 1 "it is shadowing the host's assembler" nvptx-none-as --64 in.s
+is '-h and -V' "$(nvptx-as -h && nvptx-as -V)" "$(nvptx-as --help && nvptx-as --version)"
 finish

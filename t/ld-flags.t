@@ -38,4 +38,19 @@ fails 'nor mix with it' 1 'the same place' nvptx-ld f.o -Map /dev/stdout
 is 'if one cannot be written, neither appears' \
   "$({ nvptx-ld f.o -Map new -o none/x; nvptx-ld f.o -Map none/x -o new; ls new; } 2>/dev/null)" ''
 is 'one dash will do for a long flag' "$(nvptx-ld -start-group -undefined=f libf.a -end-group | definitions)" f
+
+is '-V' "$(nvptx-ld -V)" "$(nvptx-ld --version)"
+fails "-h is GNU ld's -soname, so it is no call for help" 1 "unrecognized option '-h'" nvptx-ld -h libx.so
+
+# With this many, the folders are listed once and no longer tried in turn.
+mkdir many many/{1..300}
+object early.o T:early
+object late.o T:late
+ar qcS many/299/libx.a early.o
+ar qcS many/300/libx.a late.o
+mkdir many/1/libx.a
+for number in {1..20}; do ar qcS "many/300/lib$number.a" late.o; done
+is 'many -L with many -l find the same files' "$(nvptx-ld -u early -t /dev/stdin -Lmany/{0..300} -l{1..20} -lx -o image <late.o)" \
+  $'/dev/stdin\nmany/299/libx.a(early.o)'
+is 'and name the folders once' "$(nvptx-ld late.o -Lmany/{1..300} -lno{1..20} 2>&1 | wc -l)" 320
 finish

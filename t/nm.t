@@ -52,4 +52,12 @@ if locale -a | grep -qix 'en_US\.utf-\?8'; then
 else
   skip 'needs the en_US.UTF-8 locale'
 fi
+
+object openmp.o T:small K:region:small,small U:needed
+is "nvptx-nm lists OpenMP's kernels, which have no marker" "$(nvptx-nm -p openmp.o | cut -c 18- | paste -sd ,)" 'T small,T region,U needed'
+lacks 'nvptx-none-nm does not, like nvptx-tools' "$(nvptx-none-nm openmp.o)" region
+is 'unless asked' "$(nvptx-none-nm --all-kernels openmp.o)" "$(nvptx-nm openmp.o)"
+is '--size-sort' "$(nvptx-nm --size-sort openmp.o)" $'000000000000001d T small\n000000000000003f T region'
+is 'with -S and -r' "$(nvptx-nm --size-sort -Sr openmp.o | head -n 1)" '0000000000000000 000000000000003f T region'
+is '-h and -V' "$(nvptx-nm -h && nvptx-nm -V)" "$(nvptx-nm --help && nvptx-nm --version)"
 finish

@@ -34,4 +34,11 @@ for form in crlf byte_order_mark no_last_newline windows last_line_comment accen
   is "$form: an archive after an object" "$(outcome <(cat "$form-é-start.o" "$form.a" | nvptx-ld) | head -n 3)" "$(head -n 3 <<<"$expected")"
 done
 fails 'UTF-16 is named' 1 'this is UTF-16 text' nvptx-as < <(printf '\377\376.\0v\0')
+
+cat "$T"/demo/{start,hello}.s | nvptx-as --no-verify | nvptx-ld >whole.image
+for end in '\n' '\r\n'; do
+  { cat whole.image && printf '%b' "$end"; } >saved.image
+  ok "an image with $end added links to the same" cmp whole.image <(nvptx-ld saved.image)
+  is 'and runs the same' "$(nvptx-run --device=cpu saved.image 2>&1)" "$(nvptx-run --device=cpu whole.image 2>&1)"
+done
 finish

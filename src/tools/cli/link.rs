@@ -210,7 +210,11 @@ fn report(command: &Command, options: &Options, image: &Image) -> Result<()> {
 
 /// If either file can't be written, neither appears.
 fn write(options: &Options, image: &Image) -> Result<()> {
-    let parts = image.parts();
+    let mut parts = image.parts();
+    // GCC's `mkoffload` crashes on a module without one.
+    if options.link.merge && is_under_offloading() {
+        parts.push(b"\0");
+    }
     let pending = Pending::new(&options.output, &parts)?;
     match &options.map {
         Some(path)

@@ -24,10 +24,7 @@ pub fn drop_unreached<'a>(
     table: Option<usize>,
     wanted: &'a [Vec<u8>],
 ) -> Result<HashSet<&'a [u8]>> {
-    let modules: Vec<_> = image.modules.iter().map(|placed| placed.module).collect();
-    let size: usize = modules.iter().map(|module| module.text.len()).sum();
-    let parsed = Error::gather(parallel::map(&modules, size > 1 << 20, Parsed::new))?;
-
+    let parsed = parse_all(image)?;
     let mut marker = Marker::new(&parsed);
     // The host can look up a static too, and nvcc makes one of each `__device__` variable.
     for (index, module) in parsed.iter().enumerate() {
@@ -60,11 +57,40 @@ pub fn drop_unreached<'a>(
         }
     }
     image.order.retain(|&index| marker.live_modules[index]);
-    if image.order.is_empty() && size > 0 {
+    if image.order.is_empty() && parsed.iter().any(|module| !module.text.is_empty()) {
         let warning = Error::new("--gc-sections dropped everything, as there is no kernel or other root");
         image.warnings.push(warning.note("hint: link crt0.o, or name what to keep with -u"));
     }
     Ok(used)
+}
+
+/// For each module, the aliases that nothing uses though their function is used. Like `nvlink`,
+/// this starts from every kernel and every variable.
+pub fn idle_aliases<'a>(image: &Image<'a>) -> Result<Vec<Vec<&'a [u8]>>> {
+    let parsed = parse_all(image)?;
+    let mut marker = Marker { follows_debug_data: false, ..Marker::new(&parsed) };
+    for (index, module) in parsed.iter().enumerate() {
+        for (number, statement) in module.statements.iter().enumerate() {
+            if statement.is_definition() && matches!(statement.kind, Kind::Entry | Kind::Variable(_)) {
+                marker.reach(index, number);
+            }
+        }
+    }
+    marker.propagate();
+    let idle = |(module, live): (&Parsed<'a>, &Vec<bool>)| {
+        let is_live = |name: &[u8]| module.by_name.get(name).is_some_and(|statements| live[statements[0]]);
+        let dead = module.statements.iter().zip(live).filter(|(s, live)| s.kind == Kind::Alias && !**live);
+        let idle =
+            dead.filter(|(alias, _)| alias.mentions(module.text).any(|function| is_live(function.text)));
+        idle.filter_map(|(alias, _)| Some(alias.name?.text)).collect()
+    };
+    Ok(parsed.iter().zip(&marker.live).map(idle).collect())
+}
+
+fn parse_all<'a>(image: &Image<'a>) -> Result<Vec<Parsed<'a>>> {
+    let modules: Vec<_> = image.modules.iter().map(|placed| placed.module).collect();
+    let size: usize = modules.iter().map(|module| module.text.len()).sum();
+    Error::gather(parallel::map(&modules, size > 1 << 20, Parsed::new))
 }
 
 /// A statement goes with its comments. The line that ended before them stays ended.
@@ -120,6 +146,7 @@ struct Marker<'p, 'a> {
     definers: HashMap<&'a [u8], Vec<usize>>,
     live: Vec<Vec<bool>>,
     live_modules: Vec<bool>,
+    follows_debug_data: bool,
     /// Live statements whose mentions have not been followed.
     queue: Vec<(usize, usize)>,
 }
@@ -134,7 +161,14 @@ impl<'p, 'a> Marker<'p, 'a> {
             }
         }
         let live = modules.iter().map(|module| vec![false; module.statements.len()]).collect();
-        Self { modules, definers, live, live_modules: vec![false; modules.len()], queue: Vec::new() }
+        Self {
+            modules,
+            definers,
+            live,
+            live_modules: vec![false; modules.len()],
+            follows_debug_data: true,
+            queue: Vec::new(),
+        }
     }
 
     fn reach_roots(&mut self) {
@@ -186,7 +220,10 @@ impl<'p, 'a> Marker<'p, 'a> {
             let module = &self.modules[index];
             let statement = &module.statements[number];
             // Debug data points into every function and variable of its module.
-            if !std::mem::replace(&mut self.live_modules[index], true) && has_debug_data(module) {
+            if !std::mem::replace(&mut self.live_modules[index], true)
+                && self.follows_debug_data
+                && has_debug_data(module)
+            {
                 self.reach_whole(index);
             }
             for name in statement.names().filter(|name| names_done.insert((index, name.text))) {

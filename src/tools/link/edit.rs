@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::object::Module;
 use crate::ptx::lexer::{Lexer, Token};
-use crate::ptx::statement::{Linkage, Statement};
+use crate::ptx::statement::{Kind, Linkage, Statement};
 
 pub struct Edit {
     pub range: Range<usize>,
@@ -75,11 +75,13 @@ pub fn header(text: &[u8], function: &Statement, linkage: Linkage, name: &[u8]) 
     let tokens = Lexer::within(text, linkage_range(text, function).end..end);
     let mut line = directive(linkage).to_vec();
     let mut previous_end = None;
-    // A kernel's `.pragma` may only stand before its body.
-    for token in tokens
-        .filter(|token| !token.is_comment())
-        .take_while(|token| !token.is(b';') && token.text != b".pragma")
-    {
+    // Directives such as a kernel's `.maxntid` may only stand before its body.
+    let (mut in_parentheses, name_end) = (false, function.name.map_or(end, |name| name.end()));
+    for token in tokens.filter(|token| !token.is_comment() && !token.is(b';')) {
+        in_parentheses = token.is(b'(') || (in_parentheses && !token.is(b')'));
+        if function.kind == Kind::Entry && token.offset >= name_end && !in_parentheses && !token.is(b')') {
+            break;
+        }
         line.extend(previous_end.is_some_and(|end| end != token.offset).then_some(b' '));
         line.extend(if function.name.is_some_and(|own| own.offset == token.offset) {
             name

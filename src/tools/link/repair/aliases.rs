@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::winners;
 use crate::demangle::describe;
 use crate::error::{Error, Result};
+use crate::link::collect::idle_aliases;
 use crate::link::edit::{Edit, directive, header, linkage_range, marker, without_marker};
 use crate::link::image::Image;
 use crate::object::{Module, Symbol};
@@ -20,12 +21,13 @@ use crate::ptx::statement::{Kind, Linkage, Statement};
 /// In the name of a function that is visible only for the sake of its aliases.
 const BODY_INFIX: &str = "$body$";
 
-pub fn resolve(image: &mut Image) -> Result<()> {
+/// Returns whether the image has any alias.
+pub fn resolve(image: &mut Image) -> Result<bool> {
     let modules = || image.modules.iter().map(|placed| placed.module).enumerate();
     let has_alias = |module: &Module| module.symbols().any(|symbol| is_alias(module, &symbol));
     let with_aliases: Vec<_> = modules().filter(|(_, module)| has_alias(module)).collect();
     if with_aliases.is_empty() {
-        return Ok(());
+        return Ok(false);
     }
     let winners = winners(image);
     let (mut first_places, mut shared) = (HashMap::default(), HashSet::default());
@@ -42,7 +44,23 @@ pub fn resolve(image: &mut Image) -> Result<()> {
         image.modules[place].edit(edits);
         Ok(())
     }))
-    .map(drop)
+    .map(|_| true)
+}
+
+/// `nvlink` fails with an internal error when it drops an alias and keeps its function. It keeps
+/// an alias whose address is in a variable.
+pub fn anchor_idle(image: &mut Image) -> Result<()> {
+    let idle = idle_aliases(image)?;
+    for (placed, aliases) in image.modules.iter_mut().zip(idle) {
+        let (module, Some(first)) = (placed.module, aliases.first()) else { continue };
+        let name = [first, &b"$anchor"[..]].concat();
+        let marker = if module.marked { marker(Linkage::Local, "VAR DEF", &name) } else { b"\n".into() };
+        let declaration = format!(".global .u{} ", module.address_size().unwrap_or(64));
+        let addresses = [format!("[{}] = {{", aliases.len()).into(), bstr::join(",", &aliases)].concat();
+        let anchor = [marker, declaration.into(), name, addresses, b"};\n".into()].concat();
+        placed.edit([Edit::new(module.text.len()..module.text.len(), anchor)]);
+    }
+    Ok(())
 }
 
 fn is_alias(module: &Module, symbol: &Symbol) -> bool {

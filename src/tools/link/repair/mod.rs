@@ -28,8 +28,10 @@ pub fn repair<'a>(
         placed.edit(references::bind(&placed.module, &is_null)?);
     }
     image.apply_edits(store)?;
-    aliases::resolve(image)?;
-    image.apply_edits(store)?;
+    if aliases::resolve(image)? {
+        image.apply_edits(store)?;
+        aliases::anchor_idle(image)?;
+    }
     prototypes::reconcile(image, compare_all)?;
     image.apply_edits(store)
 }

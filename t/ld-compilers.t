@@ -1,0 +1,74 @@
+#!/bin/bash
+# What other compilers write links, and NVIDIA's tools take the result.
+. "$(dirname "$0")/lib.sh"
+. "$T/modules.sh"
+. "$T/link/lib.sh"
+
+for name in bare-prototype driver-call; do
+  ok "$name links" eval "nvptx-as --no-verify '$T/link/$name.ptx' | nvptx-ld >image"
+  nvlink_takes "$name" image
+done
+ok 'a bare prototype needs no assembler' nvptx-ld "$T/link/bare-prototype.ptx" -o image
+ok 'a module may define what the driver has only as a fallback' nvptx-ld -o image <(ptx "$(gives cudaGraphLaunch 1)")
+fails 'a name that only looks like one of the driver is unresolved' 1 'unresolved symbol cudaGraphLaunchX' \
+  nvptx-ld <(ptx "$(declares cudaGraphLaunchX)")
+fails 'a launch from the device' 1 'libcudadevrt.a has this as machine code' nvptx-ld "$T/link/child-launch.ptx"
+
+names() {
+  nvptx-ld "$@" | nvptx-nm -P | cut -d ' ' -f 1 | paste -sd ' '
+}
+is '--gc-sections -u keeps a static' "$(names --gc-sections -u table "$T/link/host-variable.ptx")" 'idle table'
+object gomp.o D:__gomp_indirect_addr_hmap D:__gomp_of_a_later_release D:gomp_private T:__gomp_function
+is "libgomp's variables are kept by their prefix" "$(names --gc-sections gomp.o)" '__gomp_indirect_addr_hmap __gomp_of_a_later_release'
+
+ptx "$(declares hook .weak) .global .u64 table[1] = {hook}; $(main_with 'mov.u64 %p, hook; ld.global.u64 %q, [table];
+  or.b64 %p, %p, %q; mov.u32 %r, 3; setp.eq.u64 %c, %p, 0; @%c bra done;
+  call (out), hook, (); ld.param.u32 %r, [out]; done:')" >weak.o
+ptx "$(gives hook 5)" >hook.o
+exits 'a weak reference to nothing is null' 3 weak.o
+exits 'a weak reference finds a definition' 5 weak.o hook.o
+is '--ignore-unresolved-symbol leaves it open' "$(nvptx-ld --ignore-unresolved-symbol=hook weak.o | nvptx-nm -u | tr -d ' ')" Uhook
+fails 'a strong reference beside it is still unresolved' 1 'unresolved symbol hook' nvptx-ld weak.o <(ptx "$(declares hook)")
+ptx "$(declares hook .weak) $(main_calling hook)" | nvptx-ld >image
+fails 'calling a null reference traps' 127 trap nvptx-run --device=cpu image
+ptx "$(declares hook '') $(main_calling hook)" >opencl.o
+exits 'a prototype without .extern' 5 opencl.o hook.o
+
+# twice TYPE [LINKAGE], and its caller
+twice() {
+  echo "${2:-.visible} .func (.param .$1 r) twice (.param .b32 unused, .param .$1 x)
+    { .reg .f64 %x; ld.param.f64 %x, [x]; add.f64 %x, %x, %x; st.param.f64 [r], %x; ret; }"
+}
+calls_twice() {
+  main_with ".param .$1 x, y; .reg .f64 %x; st.param.b32 [out], 0; st.param.f64 [x], 4.0;
+    call (y), twice, (out, x); ld.param.f64 %x, [y]; cvt.rzi.u32.f64 %r, %x;"
+}
+for pair in b64:f64 f64:b64; do
+  ours=${pair%:*} theirs=${pair#*:}
+  ptx ".extern .func (.param .$ours r) twice (.param .u32 unused, .param .$ours x); $(calls_twice "$ours")" "$(twice "$theirs")" >spelt.o
+  exits "a prototype with .$ours for .$theirs" 8 spelt.o
+done
+ptx "$(twice b64 .weak) $(calls_twice b64)" "$(twice f64)" >spelt.o
+exits 'an overridden definition with .b64 for .f64' 8 spelt.o
+ptx ".extern .func (.param .u64 r) twice (.param .u32 unused, .param .u64 x); $(calls_twice u64)" "$(twice f64)" >wrong.o
+try nvptx-ld wrong.o -o image
+is 'an integer for a float is more than spelling' "$err" 'nvptx-ld: warning: the driver will refuse the prototypes of twice
+  wrong.o[1]:4 declares (b32, b64) -> (b64)
+  wrong.o[2]:4 defines (b32, f64) -> (f64)'
+
+ptx "$(gives setup 0 '') .visible .const .u64 __init_array_object_setup_1_65535 = setup; $(main_with 'mov.u32 %r, 0;')" >orphan.o
+has 'a constructor that nothing calls' "$(nvptx-ld orphan.o -o image 2>&1)" 'warning: orphan.o:4: nothing calls the constructor'
+has 'is kept for the host to call' "$(names --gc-sections orphan.o 2>/dev/null)" __init_array_object_setup_1_65535 ' setup'
+
+ptx '.global .u8 main_$_msg; .section .debug_info { .b64 main.msg }' >dotted.s
+has 'as respells a dotted name in debug data' "$(nvptx-as --no-verify dotted.s)" '.b64 main_$_msg'
+has 'and so does ld' "$(nvptx-ld dotted.s | tr -d '\0')" '.b64 main_$_msg'
+ptx '.section .debug_info { .b64 main.msg }' >dotted.s
+ptx '.global .u8 main.msg;' >declared.s
+for tool in 'as --no-verify' ld; do
+  # shellcheck disable=SC2086 # the tool's words
+  fails "$tool names one that means nothing" 1 "dotted.s:4: the debug data names 'main.msg'" nvptx-$tool dotted.s
+  # shellcheck disable=SC2086
+  fails 'and one that is declared' 1 "declared.s:4: the name 'main.msg' has a '.'" nvptx-$tool declared.s
+done
+finish
