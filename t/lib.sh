@@ -4,18 +4,21 @@
 #
 #   $ROOT    the checkout          $T      its t/ folder
 #   $BIN     the built commands    $PEERS  the corpus, nvptx-tools and NVIDIA's tools, if set
+#   $EMULATOR  set when the commands are for another processor, and run under qemu-user
 
 set -u -o pipefail
 T=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 ROOT=$(dirname "$T")
 BIN=$(cd "${BIN:-$ROOT/target/release}" && pwd) || exit 1
 PEERS=${PEERS:-}
+EMULATOR=${EMULATOR:-}
 export PATH=$BIN:$PATH LC_ALL=C
-unset NVPTX_RUN_DEVICE NVPTX_CPU_NATIVE NVPTX_PTXAS NVPTX_CACHE_DIR NVPTX_CACHE_SIZE MAKEFLAGS MFLAGS MAKELEVEL
+unset NVPTX_RUN_DEVICE NVPTX_CPU_NATIVE NVPTX_PTXAS NVPTX_CACHE_DIR NVPTX_CACHE_SIZE RAYON_NUM_THREADS
+unset MAKEFLAGS CARGO_MAKEFLAGS MFLAGS MAKELEVEL
 SCRATCH=$(mktemp -d)
 trap 'rm -rf "$SCRATCH"' EXIT
 cd "$SCRATCH" || exit 1
-tests=0
+tests=0 failures=0
 
 # result STATUS NAME [DETAIL...]: one TAP line; the details are shown when STATUS is not 0.
 result() {
@@ -23,6 +26,7 @@ result() {
   if [ "$1" = 0 ]; then
     echo "ok $tests - $2"
   else
+    failures=$((failures + 1))
     echo "not ok $tests - $2"
     printf '%s\n' "${@:3}" | head -n 60 | sed 's/^/# /' >&2
   fi
@@ -93,6 +97,18 @@ need_commands() {
   for name; do command -v "$name" >/dev/null || skip_all "needs $name"; done
 }
 
+# eventually COMMAND...: repeats it until it succeeds, and gives up in the end.
+eventually() {
+  local round
+  for ((round = 0; round < 600; round++)); do
+    "$@" && return
+    sleep 0.1
+  done
+  return 1
+}
+
+# Ends the file, with status 1 if a test failed.
 finish() {
   echo "1..$tests"
+  exit $((failures > 0))
 }

@@ -26,16 +26,6 @@ silent() {
   is "$1" "$status:$err" 0:
 }
 
-# eventually COMMAND...: repeats it until it succeeds, and gives up in the end.
-eventually() {
-  local round
-  for ((round = 0; round < 600; round++)); do
-    "$@" && return
-    sleep 0.1
-  done
-  return 1
-}
-
 # ended PID: the process is gone, or waits only to be reaped.
 ended() {
   ! grep -qs '^State:.[^Z]' "/proc/$1/status"
