@@ -11,6 +11,13 @@ for release in 12 13 14.2.0; do
   is "GCC $release" "$(nvptx-arch --gcc $release "${gpus[@]}" | cut -c4- | xargs)" \
     '30 30 35 35 35 35 53 53 53 53 70 70 75 80 80 80 80'
 done
+is 'GCC 16' "$(nvptx-arch --gcc 16 "${gpus[@]}" | cut -c4- | xargs)" '30 30 35 37 50 52 53 53 61 61 70 70 75 80 89 89 89'
+is 'models, and names as nvidia-smi prints them' "$(nvptx-arch --json A100 a10 rtx4090 'NVIDIA A100-SXM4-80GB' 'Tesla T4' \
+  'NVIDIA GeForce RTX 3080 Ti' 'NVIDIA RTX 6000 Ada Generation' 'NVIDIA H100 80GB HBM3' 'Jetson Nano' 'Jetson Orin Nano' |
+  jq -r '.gpus[].gpu' | cut -c4- | xargs)" '80 86 89 80 75 86 89 90 53 87'
+fails 'a model that is not known' 1 "unknown GPU 'NVIDIA A1000'" nvptx-arch 'NVIDIA A1000'
+ptx sm_52 >t4
+has 'a file comes before a model' "$(nvptx-arch t4)" 'target   sm_52'
 is 'other spellings, and a GPU of the future' "$(nvptx-arch 8.6 75 compute_61 sm_200 | xargs)" 'sm_80 sm_75 sm_61 sm_89'
 is 'as JSON' "$(nvptx-arch --json --gcc=12 8.9 | jq -c .)" '{"gcc":12,"gpus":[{"gpu":"sm_89","march":"sm_80"}]}'
 fails 'a GPU that is too old' 1 'GCC 15 cannot generate code for sm_20' nvptx-arch sm_75 sm_20

@@ -41,13 +41,20 @@ is 'so both are whole' "$(cat a.cl b.txt)" $'first\nsecond'
 cp b.cl 'q".cl'
 has 'a name that cannot be included' "$(nvptx-clcc 'q".cl')" second
 
+is '-c and -O2 change nothing' "$(nvptx-clcc -c -O2 a.cl | options)" "$defaults"
+is '-O0 does' "$(nvptx-clcc -O0 a.cl | options)" "$defaults -cl-opt-disable"
+is 'no temporary folder is needed' "$(TMPDIR=$PWD/missing nvptx-clcc a.cl | options)" "$defaults"
+is 'nor room for any file' "$( (ulimit -f 0 && nvptx-clcc a.cl) | options)" "$defaults"
+TMPDIR=$PWD/missing NVPTX_PTXAS=$T/verify/ptxas fails 'the report does need one, and names it' 1 \
+  "cannot use a temporary file in $PWD/missing" nvptx-clcc -cl-nv-verbose <<<'.address_size 64'
+
 fails 'a missing input' 1 'cannot read c.cl' nvptx-clcc c.cl
 fails 'a failed stage before it' 1 'the input is empty' nvptx-clcc < <(true)
 fails 'binary junk' 1 '<stdin>:2: this is not OpenCL C' nvptx-clcc < <(printf 'a\nb\0c')
 fails 'an unknown option' 1 "unrecognized option '-x'" nvptx-clcc --flags -x a.cl
 fails 'an open quote' 1 'a quote is not closed' nvptx-clcc --flags '-D"' a.cl
 fails 'a file among the options' 1 "'b.cl' is not a build option" nvptx-clcc --flags b.cl a.cl
-for bad in -cl-std=CL9 -cl-nv-arch=75 -cl-nv-maxrregcount=256 -D=1 $'-DX=1\n2' --backend=gcc; do
+for bad in -cl-std=CL9 -cl-nv-arch=75 -cl-nv-maxrregcount=256 -O9 -D=1 $'-DX=1\n2' --backend=gcc; do
   fails "a bad ${bad%%=*}" 1 'invalid value' nvptx-clcc "$bad" a.cl
 done
 

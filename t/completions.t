@@ -52,6 +52,10 @@ cases=(
   'nvptx-ld --build-i|nvptx-ld --build-id'
   'nvptx-ld --build-id fi|nvptx-ld --build-id file.s'
   'nvptx-clcc -cl-fp32|nvptx-clcc -cl-fp32-correctly-rounded-divide-sqrt'
+  'nvptx-none-as -m s|nvptx-none-as -m sm_'
+  'nvptx-verify --arch=sm_75,s|nvptx-verify --arch=sm_75,sm_'
+  'nvptx-clcc -cl-nv-arch s|nvptx-clcc -cl-nv-arch sm_'
+  'nvptx-arch sm|nvptx-arch sm_'
   'nvptx-clcc --backend=cl|nvptx-clcc --backend=clang'
   'nvptx-clcc --compiler-path=fi|nvptx-clcc --compiler-path=file.s'
 )

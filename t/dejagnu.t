@@ -47,6 +47,12 @@ has 'a missing program' "$(on $cpu 'load a ./nothing')" 'ERROR: ./nothing does n
 is 'files go to the target and back' \
   "$(on $cpu 'remote_download target image sent; pass [remote_file target exists sent]')" 'PASS: 1'
 
+PREFIX="$PWD/installed" DESTDIR='' BIN=$BIN "$ROOT/scripts/install" install || exit
+printf '#!/bin/sh\necho beside the boards\n' >installed/bin/nvptx-none-run
+mv installed moved
+is 'installed boards use the launcher that was installed with them, not the one on PATH' \
+  "$(DEJAGNU="$PWD/moved/share/nvptx-filters/dejagnu/dejagnu.exp" on $cpu 'load a ./image')" 'PASS: a: beside the boards'
+
 cat >'my launcher' <<END
 #!/bin/sh
 flock -n "$PWD/gpu.lock" echo free || echo held

@@ -21,6 +21,9 @@ for source in "$ROOT"/filters/*.rs; do
   is "its page has its flags" "$(page_flags "$page")" "$(help_flags "$command")"
   has 'and the usual sections' "$(cat "$page")" '.Sh EXIT STATUS' '.Sh ENVIRONMENT' '.Sh EXAMPLES'
 done
+for command in nvptx-{arch,clcc,verify}; do
+  is "$command takes -h and -V" "$($command -h && $command -V)" "$($command --help && $command --version)"
+done
 is 'the launcher also takes -h and -V' "$(nvptx-run -h && nvptx-run -V)" "$(nvptx-run --help && nvptx-run --version)"
 
 cp "$T"/demo/*.s .

@@ -80,4 +80,11 @@ cat good.s moved.s >two.s
 fails 'lines count through a stream' 1 '<stdin>:15: error' nvptx-as <two.s
 try nvptx-as <(ptx sm_75 7.8 DOUBTFUL) -o x.o
 has 'a warning is shown, and is no failure' "$status $err" '0 ' ':6: warning: douteux'
+
+ptx sm_30 7.8 'UNSYNCED DOUBTFUL' >unsynced.s
+is 'a warning that holds only for the stand-in is left out' "$(nvptx-as unsynced.s -o x.o 2>&1)" \
+  'nvptx-as: unsynced.s:6: warning: douteux'
+for target in sm_70 sm_75; do
+  has "but not one that holds for $target" "$(nvptx-as -m $target unsynced.s -o x.o 2>&1)" 'sur sm_70'
+done
 finish

@@ -76,5 +76,16 @@ nvptx-verify m1.o m2.o m3.o
 touch -d yesterday recent/*
 nvptx-verify m2.o && nvptx-verify m4.o
 is 'what was used last stays' "$(runs nvptx-verify m2.o m4.o)" 0
+if command -v flock >/dev/null; then
+  exec {lock}<recent/nvptx-ledger
+  flock "$lock"
+  try timeout 300 nvptx-verify m1?.o
+  is 'a lock that is never released does not stop the work' "$status$err" 0
+  has '-v says so' "$(timeout 300 nvptx-verify -v m5.o 2>&1)" 'another process holds its lock'
+  is 'what is there is still used, and nothing is added' "$(runs nvptx-verify m4.o) $(runs nvptx-verify m5.o)" '0 1'
+  exec {lock}<&-
+else
+  skip 'needs flock'
+fi
 fails 'a bad size' 1 'NVPTX_CACHE_SIZE=lots: expected a size' env NVPTX_CACHE_SIZE=lots nvptx-verify b.s
 finish

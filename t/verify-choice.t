@@ -59,6 +59,7 @@ fails 'it can be timed out' 1 'nvJitLink timed out' with_library nvptx-as --veri
 silent 'it links' with_library nvptx-verify --link good.s
 fails 'an error that it only prints counts' 1 "match for 'f' in 'MISMATCH.s'" \
   with_library nvptx-verify --link good.s MISMATCH.s
+lacks 'and the name of its failed step is not shown' "$err" 'ERROR 9'
 fails 'one before 13.2 is not used' 1 'not able to verify' env PATH="$BIN" LD_LIBRARY_PATH=old/lib nvptx-as --verify good.s
 fails 'and is named when asked for' 1 'is release 13.1' nvptx-as --cuda-path=old good.s
 finish

@@ -42,7 +42,7 @@ try nvptx-verify --resources <kernels.o
 is '--resources prints a table in place of the input' "$out$err" "\
 KERNEL     ARCH   REGISTERS  SPILL-ST  SPILL-LD  STACK  SHARED  CONSTANT  MODULE-CONST  MODULE
 zeta       sm_75         75         8        12     24     256       360            64  <stdin>
-_Z5alphav  sm_75         75         8        12     24     256       360            64  <stdin>"
+_Z5alphav  sm_75         75         8        12     24     256       360            64  <stdin>  alpha()"
 is '--json' "$(nvptx-verify --resources --json --arch=sm_80,sm_90 kernels.o | jq -c '.kernels | length, .[3]')" '4
 {"architecture":"sm_90","constant_bytes":360,"demangled":"alpha()","module":"kernels.o",'\
 '"module_constant_bytes":64,"name":"_Z5alphav","registers":90,"shared_bytes":256,"spill_load_bytes":12,'\
@@ -54,8 +54,13 @@ module U:f K:k:f >caller.o
 calls >/dev/null
 nvptx-verify --resources --arch=sm_80 good.o >/dev/null
 lacks 'a module that needs no other is compiled whole' "$(calls)" '-c '
-nvptx-verify --resources --arch=sm_80 caller.o >/dev/null
+try nvptx-verify --resources --arch=sm_80 caller.o
 has 'and any other as a part, optimized' "$(calls)|" '-c ' 'sm_80 -v|'
+
+has 'with a warning' "$err" 'caller.o: warning: k calls f in another module' --link
+module U:_Z3farv U:vprintf t:near:near,_Z3farv K:indirect:near K:alone:vprintf >mixed.o
+is 'for just the kernels that reach another module' "$(nvptx-verify --resources mixed.o 2>&1 >/dev/null | cut -d , -f 1)" \
+  'nvptx-verify: mixed.o: warning: indirect calls _Z3farv (far()) in another module'
 
 if ! nvptx-verify --link good.o 2>&1 | grep 'there is no nvlink' >/dev/null; then
   skip 'a real linker is installed'
@@ -74,6 +79,7 @@ try nvptx-verify --link --json caller.o callee.o
 is "the linker's figures count the callees" \
   "$(jq -c '.kernels[] | [.registers, .stack_bytes, .shared_bytes, .spill_store_bytes]' <<<"$out")" '[99,4000,512,8]'
 has 'with its doubt about the stack' "$err" 'cannot be statically determined'
+lacks 'and no other warning' "$err" 'another module'
 calls >/dev/null
 fails 'a bad module' 1 'small.o:6: error' nvptx-verify --link good.o small.o
 lacks 'is not linked' "$(calls)" 'nvlink -o'

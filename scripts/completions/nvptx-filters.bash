@@ -6,6 +6,13 @@ _nvptx_filters_spellings() {
   "$1" --help 2>/dev/null | sed -n 's/^  \(-\([^ ]\| [^ ]\)*\).*/\1/p'
 }
 
+# _nvptx_filters_targets COMMAND WORD: completes the last target of a list such as sm_75,sm_8.
+_nvptx_filters_targets() {
+  local targets
+  targets=$("${1%nvptx-*}nvptx-arch" --list 2>/dev/null | cut -d ' ' -f 1)
+  mapfile -t COMPREPLY < <(compgen -P "${2%"${2##*,}"}" -W "$targets" -- "${2##*,}")
+}
+
 # _nvptx_filters_value COMMAND FLAG WORD: completes the flag's value, or fails if it takes none.
 _nvptx_filters_value() {
   local spelling choices
@@ -17,7 +24,8 @@ _nvptx_filters_value() {
         mapfile -t COMPREPLY < <(compgen -d -- "$3")
         ;;
       *[=\ ]FILE | *[=\ ]PATH) return ;;
-      *'[='*) return 1 ;;
+      *'['*) return 1 ;;
+      *[=\ ]TARGET | *[=\ ]TARGETS) _nvptx_filters_targets "$1" "$3" ;;
       *[=\ ]*)
         # A command answers a wrong word with the right ones; --help keeps it from doing any work.
         choices=$("$1" "$2" '?' --help 2>&1 >/dev/null | sed -n 's/.*expected one of //p')
@@ -44,6 +52,8 @@ _nvptx_filters() {
   if [[ $word == -* ]]; then
     names=$(_nvptx_filters_spellings "$command" | sed 's/, /\n/g' | sed 's/[=[ ].*//')
     mapfile -t COMPREPLY < <(compgen -W "$names" -- "$word")
+  elif [[ $command == *nvptx-arch && $word == sm* ]]; then
+    _nvptx_filters_targets "$command" "$word"
   fi
 }
 

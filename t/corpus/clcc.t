@@ -24,6 +24,15 @@ for compiler in "$newer" "$older" --backend=clang; do
     done
   done
 done
+printing='__kernel void k(PARAMETER int *a) { printf("%s %d %u\n", "text", *a, get_work_dim()); }'
+for compiler in "$newer" "$older" --backend=clang; do
+  has "${compiler##*[/=]} needs no temporary folder" \
+    "$(TMPDIR=$PWD/missing nvptx-clcc "$compiler" -c -O2 -DPARAMETER=__global <<<"$printing")" vprintf %envreg9
+done
+for space in __global __constant; do
+  nvptx-clcc --backend=clang -DPARAMETER=$space -o k.ptx <<<"$printing"
+  ok "ptxas accepts Clang's printf beside a $space parameter" "$PEERS/cuda13/bin/ptxas" --gpu-name sm_75 k.ptx -o k.cubin
+done
 kernel='__kernel void hog(__global float *a) {
   float v[64], sum = 0;
   _Pragma("unroll") for (int i = 0; i < 64; i++) v[i] = ((volatile __global float *)a)[i];

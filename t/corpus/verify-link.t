@@ -44,6 +44,19 @@ for toolkit in cuda13 jit mixed; do
   done
 done
 
+has 'figures that leave out a callee come with a warning' \
+  "$(nvptx-verify --cuda-path=cuda13 --resources caller.ptx far32.ptx 2>&1)" 'warning: caller calls far in another module'
+
+# ptxas 11.8 has sm_35, so it shows which warnings hold there.
+for version in 3.1 6.0; do
+  printf '.version %s\n.target sm_35\n.address_size 64\n.entry k\n{\n.reg .u32 a;\nshfl.idx.b32 a, a, 0, 31;\n}\n' $version >shuffle.ptx
+  has ".version $version: ptxas 13 warns of sm_70" "$(cuda13/bin/ptxas --gpu-name sm_75 shuffle.ptx -o k.cubin 2>&1)" 'on sm_70 and later'
+  for toolkit in cuda13 jit; do
+    is "$toolkit: but only the warnings for sm_35 are shown" "$(nvptx-verify --cuda-path=$toolkit shuffle.ptx 2>&1)" \
+      "$(nvptx-verify --cuda-path="$PEERS/cuda11" shuffle.ptx 2>&1)"
+  done
+done
+
 # Sixty-four values that are all live at once do not fit in 24 registers.
 {
   printf '.version 7.0\n.target sm_75\n.address_size 64\n.entry k (.param .u64 p)\n{\n'

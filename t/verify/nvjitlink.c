@@ -30,7 +30,7 @@ int nvJitLinkAddData(void *handle, int kind, const char *data, size_t size, cons
   if (strstr(data, "CRASH")) abort();
   while (strstr(data, "HANG")) pause();
   if (!relocatable && strstr(data, "MISMATCH"))
-    fprintf(stderr, "error   : Prototype doesn't match for 'f' in '%s'\n", name);
+    fprintf(stderr, "error   : Prototype doesn't match for 'f' in '%s'\nERROR 9: finish\n", name);
   const char *wrong = strstr(data, "WRONG");
   if (!wrong) return 0;
   int line = 1;

@@ -5,35 +5,38 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::flags::{Operands, Syntax, flag, set};
+use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
 use super::{Command, Family};
-use crate::arch::{DEFAULT_GCC, OLDEST_GCC, list, march, parse_gpu, requirements};
+use crate::arch::{BRANDS, DEFAULT_GCC, OLDEST_GCC, gpu_of_model, list, march, parse_gpu, requirements};
 use crate::error::{Error, Result, printable};
 use crate::io::output;
 use crate::object::Input;
 use crate::ptx::target::{TARGETS, Target};
 
 #[derive(Default)]
-struct Options {
+pub(super) struct Options {
     operands: Vec<OsString>,
     gcc: Option<u32>,
     list: bool,
     json: bool,
 }
 
-static SYNTAX: Syntax<Options> = Syntax {
+pub(super) static SYNTAX: Syntax<Options> = Syntax {
     usage: "[option...] [gpu... | file...]",
-    about: "Print the -march= that GCC can generate for a GPU (sm_86, 8.6 or native),\n\
+    about: "Print the -march= that GCC can generate for a GPU (A100, sm_86, 8.6 or native),\n\
             or the oldest GPU and PTX ISA version that can run an image.",
-    flags: &[&[
-        flag("--gcc=RELEASE", "Choose among the architectures of this GCC (default: 15)", |o, v| {
-            set(&mut o.gcc, Some(release(v)?))
-        }),
-        flag("--list", "Print each target with the lowest PTX ISA version that has it", |o, _| {
-            set(&mut o.list, true)
-        }),
-        flag("--json", "Print JSON", |o, _| set(&mut o.json, true)),
-    ]],
+    flags: &[
+        &[
+            flag("--gcc=RELEASE", "Choose among the architectures of this GCC (default: 15)", |o, v| {
+                set(&mut o.gcc, Some(release(v)?))
+            }),
+            flag("--list", "Print each target with the lowest PTX ISA version that has it", |o, _| {
+                set(&mut o.list, true)
+            }),
+            flag("--json", "Print JSON", |o, _| set(&mut o.json, true)),
+        ],
+        &short_help_and_version(),
+    ],
     operands: Operands::Anywhere(|o, operand| o.operands.push(operand)),
 };
 
@@ -65,27 +68,29 @@ fn answer(options: &Options) -> Result<(String, Value)> {
     }
     match (gpus.len(), options.gcc) {
         (0, None) => describe_files(operands),
-        (0, Some(_)) => Err(Error::Usage("--gcc needs a GPU, such as sm_86, 8.6 or native".into())),
+        (0, Some(_)) => Err(Error::Usage("--gcc needs a GPU, such as A100, sm_86, 8.6 or native".into())),
         (count, gcc) if count == operands.len() => describe_gpus(&gpus, gcc.unwrap_or(DEFAULT_GCC)),
         _ => Err(Error::Usage("give GPUs or files, not both".into())),
     }
 }
 
-/// A misspelt target counts, so that the complaint is about it and not about a missing file.
+/// A misspelt target counts, so that the complaint is about it and not about a missing file. A file
+/// comes before a model, because `t4` and `a2` are likely names for one.
 fn is_gpu(operand: &str) -> bool {
+    let is_no_path = || !operand.contains(['.', '/']) && !std::path::Path::new(operand).exists();
+    let is_full_name = operand.split_once(' ').is_some_and(|(first, _)| BRANDS.contains(&first));
     operand == "native"
         || parse_gpu(operand).is_some()
-        || (operand.starts_with("sm_")
-            && !std::path::Path::new(operand).exists()
-            && !operand.contains(['.', '/']))
+        || ((operand.starts_with("sm_") || is_full_name || gpu_of_model(operand).is_some()) && is_no_path())
 }
 
 fn describe_gpus(names: &[&str], gcc: u32) -> Result<(String, Value)> {
     let pairs = Error::gather(names.iter().map(|&name| {
         let gpu = match name {
             "native" => Target::of_gpu(crate::run::native_architecture()?),
-            _ => parse_gpu(name).filter(|gpu| may_exist(*gpu)).ok_or_else(|| {
-                Error::new(format!("unknown GPU '{name}'")).note("nvptx-arch --list prints the known ones")
+            _ => parse_gpu(name).filter(|gpu| may_exist(*gpu)).or_else(|| gpu_of_model(name)).ok_or_else(|| {
+                Error::new(format!("unknown GPU '{name}'")).note("hint: nvptx-arch --list prints the known targets")
+                .note("hint: nvidia-smi --query-gpu=compute_cap --format=csv prints a GPU's compute capability")
             })?,
         };
         Ok((gpu, march(gpu, gcc)?))

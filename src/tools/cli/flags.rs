@@ -31,6 +31,11 @@ pub const fn asks<O>(spelling: &'static str, help: &'static str, request: Reques
     Flag { spelling, help, apply: |_, _| Ok(()), request }
 }
 
+/// A table for the commands that have no GNU namesake to give these letters another meaning.
+pub const fn short_help_and_version<O>() -> [Flag<O>; 2] {
+    [asks("-h", "The same as --help", Request::Help), asks("-V", "The same as --version", Request::Version)]
+}
+
 /// A flag that is accepted for the sake of build systems, and does nothing.
 pub const fn ignored<O>(spelling: &'static str) -> Flag<O> {
     flag(spelling, "", |_, _| Ok(()))

@@ -8,9 +8,13 @@ mod device_flags;
 pub mod emulate;
 pub mod extract;
 mod flags;
+pub mod last_words;
 pub mod launch;
 pub mod link;
 pub mod nm;
+mod progress;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 mod response_file;
 pub mod run;
 mod verifier_flags;
@@ -22,8 +26,8 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result, printable, printable_json};
-use crate::io::output;
 use crate::io::source::Source;
+use crate::io::{make, mapping, output, parallel};
 use flags::{Request, Syntax};
 
 /// Which set of defaults a command has. Every flag works in both.
@@ -41,12 +45,18 @@ struct Command {
     name: String,
     /// The exit status of any failure but a bad command line, which is 1.
     failure_status: u8,
+    /// It works for milliseconds and exits, unlike those that wait for other programs or run one.
+    is_brief: bool,
 }
 
 impl Command {
     fn new(family: Family, tool: &str) -> Self {
         let infix = if family == Family::Gcc { "none-" } else { "" };
-        Self { name: format!("nvptx-{infix}{tool}"), failure_status: 1 }
+        Self {
+            name: format!("nvptx-{infix}{tool}"),
+            failure_status: 1,
+            is_brief: matches!(tool, "as" | "ld" | "nm"),
+        }
     }
 
     /// Parses the process's arguments over `defaults` and calls `work`, which gives the exit status.
@@ -61,6 +71,7 @@ impl Command {
         defaults: O,
         work: impl FnOnce(O, &[Source]) -> Result<u8>,
     ) -> ExitCode {
+        self.prepare();
         let mut files = Vec::new();
         let arguments = response_file::expand(arguments()).map(|(expanded, read)| {
             files = read;
@@ -76,6 +87,7 @@ impl Command {
         mut options: O,
         work: impl FnOnce(O) -> Result<u8>,
     ) -> ExitCode {
+        self.prepare();
         let print = |text: String| output::print(text.as_bytes()).map(|()| 0);
         let outcome = arguments.and_then(|arguments| match syntax.parse(&mut options, arguments)? {
             Request::Work => work(options),
@@ -85,6 +97,8 @@ impl Command {
             }
         });
         ExitCode::from(outcome.unwrap_or_else(|error| {
+            // What was read from a file while it changed means nothing, nor does an error about it.
+            let error = mapping::check_unchanged().err().unwrap_or(error);
             self.report("", &error);
             match error {
                 Error::ClosedPipe => 0,
@@ -95,6 +109,14 @@ impl Command {
                 }
             }
         }))
+    }
+
+    fn prepare(&self) {
+        last_words::prepare(&self.name, self.failure_status);
+        make::connect();
+        if self.is_brief {
+            parallel::expect_brief_run();
+        }
     }
 
     /// One line on standard error that is no failure, such as the output of `-v`.

@@ -24,7 +24,7 @@ pub fn expand(arguments: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Source>)> 
             expanded.push(argument);
             continue;
         };
-        let file = Source::open(Path::new(OsStr::from_bytes(path)))?;
+        let file = Source::open_text(Path::new(OsStr::from_bytes(path)))?;
         if open.len() > DEEPEST || files.len() == MOST_FILES {
             let limit = format!("the limit is {DEEPEST} levels and {MOST_FILES} files");
             return Err(Error::new(format!(
@@ -42,13 +42,15 @@ pub fn expand(arguments: Vec<OsString>) -> Result<(Vec<OsString>, Vec<Source>)> 
 
 /// Splits at white space. Quotes group, and a backslash takes the next byte as it is.
 pub fn words(text: &[u8]) -> Result<Vec<OsString>, &'static str> {
+    if text.contains(&0) {
+        return Err("a NUL byte: this is not a list of arguments in UTF-8");
+    }
     let mut words = Vec::new();
     let mut word: Option<Vec<u8>> = None;
     let mut quote = None;
     let mut bytes = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {
-            0 => return Err("a NUL byte: this is not a list of arguments in UTF-8"),
             b'\\' => {
                 word.get_or_insert_default().push(bytes.next().ok_or("the last word ends in a backslash")?)
             }

@@ -5,15 +5,16 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::flags::{Operands, Syntax, flag, set};
+use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
+use super::progress::Bar;
 use super::{Command, Family, verifier_flags};
 use crate::error::{Error, Result};
-use crate::io::{is_standard_stream, output};
+use crate::io::{is_standard_stream, mapping, output};
 use crate::object::Input;
 use crate::verify::{Request, Settings, Trace, Verifier, resources};
 
 #[derive(Default)]
-struct Options {
+pub(super) struct Options {
     inputs: Vec<PathBuf>,
     request: Request,
     json: bool,
@@ -27,13 +28,13 @@ impl AsMut<Settings> for Options {
     }
 }
 
-static SYNTAX: Syntax<Options> = Syntax {
+pub(super) static SYNTAX: Syntax<Options> = Syntax {
     usage: "[option...] [file...]",
     about: "Check every module of PTX objects, archives or an image with NVIDIA's compiler.\n\
             Standard input is passed on unchanged once all is well.",
     flags: &[
         &[
-            flag("--arch=LIST", "Check for these architectures, not for each module's .target", |o, v| {
+            flag("--arch=TARGETS", "Check for these architectures, not for each module's .target", |o, v| {
                 for name in v.to_string_lossy().split(',') {
                     let architecture = verifier_flags::architecture(name.trim())?;
                     if !o.request.architectures.contains(&architecture) {
@@ -54,6 +55,7 @@ static SYNTAX: Syntax<Options> = Syntax {
             flag("-v, --verbose", "Say what is run, and why", |o, _| set(&mut o.verbose, true)),
         ],
         &verifier_flags::flags(),
+        &short_help_and_version(),
     ],
     operands: Operands::Anywhere(|o, path| o.inputs.push(path.into())),
 };
@@ -83,9 +85,15 @@ fn work(command: &Command, mut options: Options) -> Result<()> {
 
     let say = |line: &str| command.say(line);
     let trace = options.verbose.then_some::<Trace>(&say);
-    let verifier = Verifier::require(&options.settings, trace, "not able to verify")?;
-    let kernels =
-        verifier_flags::conclude(command, verifier.survey(&inputs, &options.request), options.verbose)?;
+    let report = {
+        // The lines of -v show progress themselves.
+        let bar = Bar::on_terminal(&command.name).filter(|_| !options.verbose);
+        let mut verifier = Verifier::require(&options.settings, trace, "not able to verify")?;
+        bar.iter().for_each(|bar| verifier.show_progress(bar));
+        verifier.survey(&inputs, &options.request)
+    };
+    mapping::check_unchanged()?;
+    let kernels = verifier_flags::conclude(command, report, options.verbose)?;
 
     match passed_on {
         _ if options.json => super::print_json(&resources::json(&kernels)),

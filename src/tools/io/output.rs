@@ -1,19 +1,17 @@
 //! Output that appears whole or not at all.
 
 use std::ffi::OsString;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
-
 use super::source::{FileId, Source};
-use super::{is_standard_stream, system};
+use super::temporary::TemporaryFile;
+use super::{is_standard_stream, mapping, system};
 use crate::error::{Error, Result};
 
-const WORTH_PREALLOCATING: usize = 1 << 20;
 const DEFAULT_PIPE_CAPACITY: usize = 64 << 10;
 
 /// Refuses an output that would replace one of the inputs.
@@ -57,28 +55,39 @@ pub fn write(path: &Path, parts: &[&[u8]]) -> Result<()> {
 pub struct Pending<'a> {
     path: &'a Path,
     parts: &'a [&'a [u8]],
-    /// What was written, and the file that it will replace. `None` when `commit` must write in place.
-    replacement: Option<(NamedTempFile, PathBuf)>,
+    plan: Plan,
+}
+
+enum Plan {
+    /// The output is written already, and will be renamed to this path.
+    Replace(TemporaryFile, PathBuf),
+    /// A file in a folder that we may not add to. It is open, and still intact.
+    Overwrite(File),
+    /// Standard output, a device or a FIFO.
+    Stream,
 }
 
 impl<'a> Pending<'a> {
     pub fn new(path: &'a Path, parts: &'a [&'a [u8]]) -> Result<Self> {
         system::survive_file_size_limit();
-        let replacement = if is_standard_stream(path) { Ok(None) } else { write_replacement(path, parts) };
-        Ok(Self { path, parts, replacement: replacement.map_err(|error| write_error(path, &error))? })
+        let plan = if is_standard_stream(path) { Ok(Plan::Stream) } else { prepare(path, parts) };
+        Ok(Self { path, parts, plan: plan.map_err(|error| write_error(path, &error))? })
     }
 
     pub fn commit(self) -> Result<()> {
-        let outcome = match self.replacement {
-            Some((temporary, target)) => {
-                // Renaming over a file makes ext4 start writing the new one to disk at once, which
-                // takes longer than a whole link.
-                let _ = fs::remove_file(&target);
-                temporary.persist(&target).map(drop).map_err(|failure| failure.error)
-            }
-            None => open_in_place(self.path).and_then(|file| write_in_place(&file, self.parts)),
-        };
-        outcome.map_err(|error| write_error(self.path, &error))
+        mapping::check_unchanged()?;
+        let failed = |error| write_error(self.path, &error);
+        match &self.plan {
+            Plan::Replace(temporary, target) => match fs::rename(&temporary.path, target) {
+                Ok(()) => return Ok(()),
+                Err(error) => open_instead(target, error).and_then(|file| overwrite(&file, self.parts)),
+            },
+            Plan::Overwrite(file) => overwrite(file, self.parts),
+            Plan::Stream => open_stream(self.path).and_then(|file| write_stream(&file, self.parts)),
+        }
+        .map_err(failed)?;
+        // These parts were read from the inputs only now.
+        mapping::check_unchanged()
     }
 }
 
@@ -87,22 +96,36 @@ fn write_error(path: &Path, error: &io::Error) -> Error {
     Error::io(format_args!("cannot write {}", name.display()), error)
 }
 
-fn write_replacement(path: &Path, parts: &[&[u8]]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
-    let Some(target) = replaceable_file(path)? else { return Ok(None) };
-    let folder = target.parent().unwrap_or(Path::new(""));
-    let temporary = tempfile::Builder::new()
-        .prefix(".nvptx")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    let length = total_length(parts);
-    if length >= WORTH_PREALLOCATING {
-        system::preallocate(temporary.as_file(), length);
-    }
-    write_parts(temporary.as_file(), parts)?;
-    Ok(Some((temporary, target)))
+fn prepare(path: &Path, parts: &[&[u8]]) -> io::Result<Plan> {
+    let Some(target) = replaceable_file(path)? else { return Ok(Plan::Stream) };
+    let temporary = match TemporaryFile::new_in(target.parent().unwrap_or(Path::new(""))) {
+        Ok(temporary) => temporary,
+        Err(error) => return open_instead(&target, error).map(Plan::Overwrite),
+    };
+    system::preallocate(&temporary.file, total_length(parts));
+    write_parts(&temporary.file, parts)?;
+    Ok(Plan::Replace(temporary, target))
 }
 
-fn open_in_place(path: &Path) -> io::Result<File> {
+/// Opens a file that cannot be replaced, because it is a mount point or its folder is not ours to
+/// change. Any other `refusal`, such as a full disk, stands, and leaves the old file whole.
+fn open_instead(target: &Path, refusal: io::Error) -> io::Result<File> {
+    use io::ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    match refusal.kind() {
+        PermissionDenied | ReadOnlyFilesystem | ResourceBusy | CrossesDevices if target.exists() => {
+            File::options().write(true).open(target)
+        }
+        _ => Err(refusal),
+    }
+}
+
+fn overwrite(file: &File, parts: &[&[u8]]) -> io::Result<()> {
+    file.set_len(0)?;
+    // The first half of an image could pass for a whole one.
+    write_parts(file, parts).inspect_err(|_| drop(file.set_len(0)))
+}
+
+fn open_stream(path: &Path) -> io::Result<File> {
     match is_standard_stream(path) {
         true => io::stdout().as_fd().try_clone_to_owned().map(File::from),
         false => File::options().append(true).open(path),
@@ -131,7 +154,7 @@ fn replaceable_file(path: &Path) -> io::Result<Option<PathBuf>> {
     Ok(None)
 }
 
-fn write_in_place(file: &File, parts: &[&[u8]]) -> io::Result<()> {
+fn write_stream(file: &File, parts: &[&[u8]]) -> io::Result<()> {
     if total_length(parts) > DEFAULT_PIPE_CAPACITY {
         system::widen_pipe(file);
     }

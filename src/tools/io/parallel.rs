@@ -1,36 +1,72 @@
-//! Spreads work over threads only when there is enough of it to pay for them.
+//! Spreads work over threads only when there is enough of it to pay for them, and only over
+//! processors that the rest of a build can spare.
 
 use std::sync::OnceLock;
-use std::thread;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{env, thread};
 
 use rayon::prelude::*;
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use super::make::{Make, make};
 use super::system;
 
-/// Maps `items` in order. `RAYON_NUM_THREADS` sets the number of threads.
+/// The work is a few milliseconds of scanning memory, which does not pay for starting more.
+const MOST_THREADS: usize = 8;
+
+static IS_BRIEF: AtomicBool = AtomicBool::new(false);
+
+/// Lets a large job keep its threads until the process exits, and move to one heap that never
+/// shrinks. Both would harm a command that goes on to run programs.
+pub fn expect_brief_run() {
+    IS_BRIEF.store(true, Ordering::Relaxed);
+}
+
+/// Maps `items` in order. Where the system refuses threads, the work is done in turn.
 pub fn map<T: Sync, U: Send>(
     items: &[T],
     worth_threads: bool,
     work: impl Fn(&T) -> U + Sync + Send,
 ) -> Vec<U> {
-    match (worth_threads && items.len() > 1).then(pool).flatten() {
-        Some(pool) => pool.install(|| items.par_iter().map(work).collect()),
-        None => items.iter().map(work).collect(),
+    let in_turn = || items.iter().map(&work).collect();
+    let in_parallel = || items.par_iter().map(&work).collect();
+    let in_pool = |pool: Option<&ThreadPool>| pool.map_or_else(in_turn, |pool| pool.install(in_parallel));
+    if !worth_threads || items.len() < 2 {
+        return in_turn();
+    }
+    let is_brief = IS_BRIEF.load(Ordering::Relaxed);
+    if is_brief {
+        system::expect_large_job();
+    }
+    match make() {
+        Make::Withheld if requested_threads().is_none() => in_turn(),
+        Make::Absent | Make::Withheld if is_brief => in_pool(lasting_pool()),
+        _ if rayon::current_thread_index().is_some() => in_parallel(),
+        Make::Absent | Make::Withheld => in_pool(new_pool(thread_limit(), ThreadPoolBuilder::new()).as_ref()),
+        // Tokens are held for this one step, since the next may be to wait for another job.
+        Make::Jobserver(jobserver) => {
+            let tokens: Vec<_> = (1..thread_limit()).map_while(|_| jobserver.try_token()).collect();
+            in_pool(new_pool(tokens.len() + 1, ThreadPoolBuilder::new()).as_ref())
+        }
     }
 }
 
-/// `None` when there is one processor, or the system refuses threads; the work is then done in turn.
-fn pool() -> Option<&'static ThreadPool> {
+fn requested_threads() -> Option<usize> {
+    env::var("RAYON_NUM_THREADS").ok()?.parse().ok().filter(|&count| count > 0)
+}
+
+fn thread_limit() -> usize {
+    let processors = || thread::available_parallelism().map_or(1, usize::from);
+    requested_threads().unwrap_or_else(|| processors().min(MOST_THREADS))
+}
+
+/// `None` for one thread, or when the system refuses them.
+fn new_pool(threads: usize, builder: ThreadPoolBuilder) -> Option<ThreadPool> {
+    (threads > 1).then(|| builder.num_threads(threads).build().ok())?
+}
+
+fn lasting_pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
-    let spawn = |worker: ThreadBuilder| {
-        thread::Builder::new().spawn(|| worker.run()).map(|thread| system::run_elsewhere(&thread))
-    };
     // The caller is one of the workers, so it need not sleep while another thread starts.
-    POOL.get_or_init(|| {
-        system::expect_large_job();
-        ThreadPoolBuilder::new().use_current_thread().spawn_handler(spawn).build().ok()
-    })
-    .as_ref()
-    .filter(|pool| pool.current_num_threads() > 1)
+    POOL.get_or_init(|| new_pool(thread_limit(), ThreadPoolBuilder::new().use_current_thread())).as_ref()
 }

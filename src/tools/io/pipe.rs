@@ -6,6 +6,7 @@ use std::{mem, thread};
 
 use memmap2::MmapMut;
 
+use super::make::{Make, make};
 use super::system;
 
 /// Less than this is not worth a hand-over, nor a thread.
@@ -19,17 +20,29 @@ pub trait ChunkWork: Send {
     fn take(&mut self, chunk: &[u8], offset: usize);
 }
 
-/// Returns the buffer and the number of bytes in it, all of which `work` has seen.
-pub fn read<W: ChunkWork>(mut pipe: &File, work: &mut W) -> io::Result<(MmapMut, usize)> {
+/// Returns the buffer and the number of bytes in it, all of which `work` has seen. It stops early
+/// when those bytes are `hopeless`.
+pub fn read<W: ChunkWork>(
+    mut pipe: &File,
+    work: &mut W,
+    is_hopeless: fn(&[u8]) -> bool,
+) -> io::Result<(MmapMut, usize)> {
     system::widen_pipe(pipe);
     let mut memory = system::reserve(FIRST_RESERVATION)?;
     let mut progress = Progress { taken: 0, filled: 0, ended: false };
     progress.fill(&mut pipe, &mut memory)?;
-    while !progress.ended {
+    while !progress.ended && !is_hopeless(&memory[..progress.filled]) {
         if progress.filled == memory.len() {
             system::grow(&mut memory, progress.filled * 2)?;
         }
-        progress.overlap(&mut pipe, &mut memory, work)?;
+        if !progress.overlap(&mut pipe, &mut memory, work)? {
+            progress.read_in_chunks(
+                &mut pipe,
+                &mut memory,
+                |chunk, offset| work.take(chunk, offset),
+                W::last_cut,
+            )?;
+        }
     }
     work.take(&memory[progress.taken..progress.filled], progress.taken);
     Ok((memory, progress.filled))
@@ -56,31 +69,50 @@ impl Progress {
         Ok(())
     }
 
-    /// Reads until the pipe ends or the buffer is full, handing chunks to a worker.
+    /// Reads until the pipe ends or the buffer is full, and passes on each finished chunk.
+    fn read_in_chunks<'a>(
+        &mut self,
+        pipe: &mut impl Read,
+        buffer: &'a mut [u8],
+        mut pass_on: impl FnMut(&'a [u8], usize),
+        last_cut: fn(&[u8]) -> Option<usize>,
+    ) -> io::Result<()> {
+        let capacity = buffer.len();
+        let mut rest = &mut buffer[self.taken..];
+        while !self.ended && self.filled < capacity {
+            let fresh = self.filled - self.taken;
+            self.fill(pipe, rest)?;
+            if let Some(cut) = last_cut(&rest[fresh..self.filled - self.taken]) {
+                let (chunk, after) = mem::take(&mut rest).split_at_mut(fresh + cut);
+                rest = after;
+                pass_on(chunk, self.taken);
+                self.taken += fresh + cut;
+            }
+        }
+        Ok(())
+    }
+
+    /// The same, with a second thread that works on the chunks. Returns false, having done nothing,
+    /// when there is no thread to be had.
     fn overlap<W: ChunkWork>(
         &mut self,
         pipe: &mut impl Read,
         buffer: &mut [u8],
         work: &mut W,
-    ) -> io::Result<()> {
-        let capacity = buffer.len();
-        let mut rest = &mut buffer[self.taken..];
+    ) -> io::Result<bool> {
+        // A token would be held for as long as the writer takes, and the writer may need it.
+        if !matches!(make(), Make::Absent) {
+            return Ok(false);
+        }
         thread::scope(|scope| {
             let (sender, receiver) = crossbeam_channel::bounded::<(&[u8], usize)>(16);
-            thread::Builder::new().spawn_scoped(scope, || {
-                receiver.into_iter().for_each(|(chunk, offset)| work.take(chunk, offset))
-            })?;
-            while !self.ended && self.filled < capacity {
-                let fresh = self.filled - self.taken;
-                self.fill(pipe, rest)?;
-                if let Some(cut) = W::last_cut(&rest[fresh..self.filled - self.taken]) {
-                    let (chunk, after) = mem::take(&mut rest).split_at_mut(fresh + cut);
-                    rest = after;
-                    sender.send((chunk, self.taken)).map_err(|_| io::Error::other("the scanner stopped"))?;
-                    self.taken += fresh + cut;
-                }
+            let worker = || receiver.into_iter().for_each(|(chunk, offset)| work.take(chunk, offset));
+            if thread::Builder::new().spawn_scoped(scope, worker).is_err() {
+                return Ok(false);
             }
-            Ok(())
+            // A send fails only after a panic of the worker, which the scope passes on.
+            let send = |chunk, offset| sender.send((chunk, offset)).unwrap_or_default();
+            self.read_in_chunks(pipe, buffer, send, W::last_cut).map(|()| true)
         })
     }
 }

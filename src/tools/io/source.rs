@@ -5,21 +5,21 @@ use std::io::{self, IsTerminal, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use memmap2::{Mmap, MmapMut};
+use memmap2::MmapMut;
 
+use super::mapping::{self, Mapping};
 pub use super::pipe::ChunkWork;
-use super::{is_standard_stream, pipe, system};
+use super::{is_standard_stream, pipe};
 use crate::error::{Error, Result};
 
 /// Below this, one `read` is cheaper than a mapping and its page faults.
 const SMALLEST_MAPPED: u64 = 64 << 10;
-/// The kernel allows a process 65,530 mappings by default.
-const MOST_MAPPINGS: usize = 30_000;
+/// Text that starts or ends with so many is a sparse or zeroed file, and may go on for gigabytes.
+const TOO_MANY_NULS: usize = 1 << 20;
 
 /// Which file this is, by whatever path it was reached.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(u64, u64);
 
 impl FileId {
@@ -30,7 +30,7 @@ impl FileId {
 
 enum Bytes {
     Read(Vec<u8>),
-    Mapped(Mmap),
+    Mapped(Mapping),
     Piped(MmapMut, usize),
 }
 
@@ -53,13 +53,31 @@ impl ChunkWork for () {
 }
 
 impl Source {
-    /// Opens a file, or standard input for `-`. A terminal is a usage error.
+    /// Opens a file of any bytes, or standard input for `-`. A terminal is a usage error.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::load(path, &mut (), |_| false)
+    }
+
+    /// Like `open`, but a file of zeros is refused before it is all in memory.
+    pub fn open_text(path: &Path) -> Result<Self> {
         Self::open_with(path, &mut ())
     }
 
-    /// When the input is a pipe, `work` sees all of it as it arrives; otherwise none of it.
+    /// Like `open_text`. When the input is a pipe, `work` sees all of it as it arrives; otherwise
+    /// none of it.
     pub fn open_with(path: &Path, work: &mut impl ChunkWork) -> Result<Self> {
+        let source = Self::load(path, work, is_zeroed)?;
+        if is_zeroed(source.bytes()) {
+            let (name, mebibytes) = (source.name, TOO_MANY_NULS >> 20);
+            return Err(Error::new(format!(
+                "{name}: {mebibytes} MiB or more of NUL bytes in a row: this is not text"
+            )));
+        }
+        Ok(source)
+    }
+
+    /// A pipe is read only until what has arrived `is_hopeless`.
+    fn load(path: &Path, work: &mut impl ChunkWork, is_hopeless: fn(&[u8]) -> bool) -> Result<Self> {
         let (name, file) = if is_standard_stream(path) {
             if io::stdin().is_terminal() {
                 return Err(Error::Usage("no input: name a file, or use a pipe".into()));
@@ -68,18 +86,24 @@ impl Source {
         } else {
             (path.to_string_lossy().into_owned(), File::open(path))
         };
-        match file.and_then(|file| load(&file, is_standard_stream(path), work)) {
-            Ok((bytes, metadata)) => {
-                let id = metadata.is_file().then(|| FileId::of(&metadata));
-                Ok(Self {
-                    name,
-                    id,
-                    from_stage: is_standard_stream(path) || metadata.file_type().is_fifo(),
-                    bytes,
-                })
+        let unreadable = |error| Error::io(format_args!("cannot read {name}"), &error);
+        let file = file.map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        let bytes = if metadata.is_file() {
+            let bytes = map_or_read(&file, &metadata, &name, path);
+            if file.metadata().is_ok_and(|after| mapping::was_rewritten(&metadata, &after)) {
+                return Err(mapping::changed(&name));
             }
-            Err(error) => Err(Error::io(format_args!("cannot read {name}"), &error)),
-        }
+            bytes
+        } else {
+            pipe::read(&file, work, is_hopeless).map(|(memory, length)| Bytes::Piped(memory, length))
+        };
+        Ok(Self {
+            bytes: bytes.map_err(unreadable)?,
+            name,
+            id: metadata.is_file().then(|| FileId::of(&metadata)),
+            from_stage: is_standard_stream(path) || metadata.file_type().is_fifo(),
+        })
     }
 
     pub fn from_bytes(name: &str, bytes: Vec<u8>) -> Self {
@@ -116,25 +140,25 @@ impl Source {
     }
 }
 
-fn load(mut file: &File, inherited: bool, work: &mut impl ChunkWork) -> io::Result<(Bytes, Metadata)> {
-    static MAPPINGS: AtomicUsize = AtomicUsize::new(0);
-    let metadata = file.metadata()?;
-    if !metadata.is_file() {
-        let (memory, length) = pipe::read(file, work)?;
-        return Ok((Bytes::Piped(memory, length), metadata));
-    }
+fn is_zeroed(text: &[u8]) -> bool {
+    let ends = [text.first_chunk::<TOO_MANY_NULS>(), text.last_chunk()];
+    ends.into_iter().flatten().any(|end| end.iter().all(|&byte| byte == 0))
+}
+
+fn map_or_read(mut file: &File, metadata: &Metadata, name: &str, path: &Path) -> io::Result<Bytes> {
     // The shell may have read a part of a redirected file already.
-    let offset = if inherited { file.stream_position()? } else { 0 };
+    let (path, offset) =
+        if is_standard_stream(path) { ("/dev/stdin".as_ref(), file.stream_position()?) } else { (path, 0) };
     let length = metadata.len().saturating_sub(offset);
-    let bytes = if length >= SMALLEST_MAPPED && MAPPINGS.fetch_add(1, Ordering::Relaxed) < MOST_MAPPINGS {
-        Bytes::Mapped(system::map_file(file, offset)?)
-    } else {
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(length as usize)?;
-        bytes.resize(length as usize, 0);
-        // The files of /proc claim to be empty.
-        if length == 0 { file.read_to_end(&mut bytes).map(drop) } else { file.read_exact(&mut bytes) }?;
-        Bytes::Read(bytes)
-    };
-    Ok((bytes, metadata))
+    if length >= SMALLEST_MAPPED
+        && let Some(mapping) = Mapping::new(file, offset, metadata, name, path)?
+    {
+        return Ok(Bytes::Mapped(mapping));
+    }
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize)?;
+    bytes.resize(length as usize, 0);
+    // The files of /proc claim to be empty.
+    if length == 0 { file.read_to_end(&mut bytes).map(drop) } else { file.read_exact(&mut bytes) }?;
+    Ok(Bytes::Read(bytes))
 }

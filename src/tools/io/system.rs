@@ -3,33 +3,8 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::thread::JoinHandleExt;
-use std::sync::Once;
-use std::thread::JoinHandle;
 
-use memmap2::{Advice, Mmap, MmapMut, MmapOptions, RemapOptions};
-
-/// Maps a file from `offset` to its end.
-pub fn map_file(file: &File, offset: u64) -> io::Result<Mmap> {
-    static HANDLER: Once = Once::new();
-    // SAFETY: the handler has the signature that `signal` wants, and is async-signal-safe.
-    HANDLER.call_once(|| unsafe {
-        libc::signal(libc::SIGBUS, report_truncation as extern "C" fn(libc::c_int) as libc::sighandler_t);
-    });
-    // SAFETY: like every linker, we rely on inputs not being rewritten during a run. All reads of
-    // the bytes are bounds-checked, and a file that shrinks ends in `report_truncation`.
-    unsafe { MmapOptions::new().offset(offset).map(file) }
-}
-
-extern "C" fn report_truncation(_signal: libc::c_int) {
-    const MESSAGE: &[u8] =
-        b"nvptx-filters: an input file shrank, or its disk failed, while it was being read\n";
-    // SAFETY: both calls are async-signal-safe, and the pointer and length are those of a constant.
-    unsafe {
-        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
-        libc::_exit(1);
-    }
-}
+use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions};
 
 /// Zeroed memory that costs nothing until it is touched, and grows without a copy.
 pub fn reserve(length: usize) -> io::Result<MmapMut> {
@@ -57,25 +32,9 @@ pub fn survive_file_size_limit() {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
 }
 
-/// Keeps a thread off the caller's processor. Left alone, a scheduler may take longer to move a new
-/// thread than the whole run lasts. With one processor the request fails, and nothing changes.
-pub fn run_elsewhere(thread: &JoinHandle<()>) {
-    // SAFETY: zeros are a valid set, each call gets the set's true size, `CPU_CLR` checks its index,
-    // and the handle keeps the thread's id valid.
-    unsafe {
-        let mut allowed: libc::cpu_set_t = std::mem::zeroed();
-        let here = libc::sched_getcpu();
-        if (0..libc::CPU_SETSIZE).contains(&here)
-            && libc::sched_getaffinity(0, size_of_val(&allowed), &mut allowed) == 0
-        {
-            libc::CPU_CLR(here as usize, &mut allowed);
-            libc::pthread_setaffinity_np(thread.as_pthread_t(), size_of_val(&allowed), &allowed);
-        }
-    }
-}
-
-/// Gives a new file its blocks in one step, which makes writing it faster. Where that fails, the
-/// write finds out whether it matters.
+/// Gives a new file its blocks in one step, which makes writing it faster. It also keeps ext4 from
+/// flushing the file when it is renamed over another, which takes longer than a whole link. Where
+/// this fails, the write finds out whether it matters.
 pub fn preallocate(file: &File, length: usize) {
     // SAFETY: the descriptor is open, and the call takes only integers.
     unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, length as libc::off_t) };
@@ -88,24 +47,20 @@ pub fn expect_large_job() {
     {
         const HUGE_PAGE: usize = 2 << 20;
         const PREPARED: usize = 30 << 20;
-        static ONCE: Once = Once::new();
+        static ONCE: std::sync::Once = std::sync::Once::new();
         // SAFETY: `mallopt` takes only integers. The advice covers whole pages within `block`, and
         // changes how they are backed, not what they hold.
         ONCE.call_once(|| unsafe {
             libc::mallopt(libc::M_ARENA_MAX, 1);
             libc::mallopt(libc::M_MMAP_THRESHOLD, (PREPARED + HUGE_PAGE) as libc::c_int);
             libc::mallopt(libc::M_TRIM_THRESHOLD, libc::c_int::MAX);
-            let mut block = Vec::<u8>::new();
-            if block.try_reserve_exact(PREPARED).is_ok() {
-                let unaligned = block.as_ptr().align_offset(HUGE_PAGE);
-                libc::madvise(
-                    block.as_mut_ptr().add(unaligned).cast(),
-                    PREPARED - HUGE_PAGE,
-                    libc::MADV_HUGEPAGE,
-                );
+            // Not through Rust's allocator, to which a refusal is fatal.
+            let block = libc::malloc(PREPARED);
+            if !block.is_null() {
+                let unaligned = block.align_offset(HUGE_PAGE);
+                libc::madvise(block.add(unaligned), PREPARED - HUGE_PAGE, libc::MADV_HUGEPAGE);
                 // Keeping the unaligned start makes the allocator go on from the first huge page.
-                block.shrink_to(unaligned);
-                std::hint::black_box(block.leak());
+                std::hint::black_box(libc::realloc(block, unaligned.max(1)));
             }
         });
     }

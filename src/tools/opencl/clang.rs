@@ -6,12 +6,18 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use hashbrown::HashSet;
 
+use super::attempt::{Attempt, Outcome};
 use super::options::{BuildOptions, DEFAULT_ARCHITECTURE};
 use super::program::Program;
-use super::{Attempt, Outcome};
 use crate::demangle::describe;
 use crate::error::{Error, Result};
+use crate::io::process;
+use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::statement::{Kind, statements};
+
+/// The line markers make it a system header, and start the program at its own first line.
+const BUILTINS: &str =
+    concat!("# 1 \"<nvptx-clcc>\" 3\n", include_str!("clang_builtins.h"), "# 1 \"<stdin>\"\n");
 
 /// libclc makes these into operations that Clang's PTX back end dies on. Their accuracy is left
 /// to the implementation, so the precise functions are right too.
@@ -30,27 +36,25 @@ pub fn compile(
         Err(why) => return Ok(Attempt::Unavailable(why)),
     };
     let by = clang.display().to_string();
-    let output = duct::cmd(&clang, arguments(machine, &libclc, program, options))
-        .stdin_bytes(program.text.clone())
-        .stdout_capture()
-        .stderr_capture()
-        .unchecked()
-        .run()
-        .map_err(|error| Error::io(format_args!("cannot run {by}"), &error))?;
-    let mut log = output.stderr;
+    let input = &[BUILTINS.as_bytes(), &program.text].concat();
+    let command = duct::cmd(&clang, arguments(machine, &libclc, program, options));
+    let process::Finished { status, output, mut log } =
+        process::run(&command, &process::Options { input, separate_output: true, ..Default::default() })
+            .map_err(|error| Error::io(format_args!("cannot run {by}"), &error))?;
+    let status = status.unwrap_or_default();
     // What follows is a dump of Clang's own stack.
     let crash_report = log.find("PLEASE submit a bug report");
     log.truncate(crash_report.unwrap_or(log.len()));
-    let outcome = match output.status.code() {
-        Some(0) => match undefined_functions(&output.stdout, &program.name()) {
-            errors if errors.is_empty() => Outcome::Ptx(output.stdout),
+    let outcome = match status.code() {
+        Some(0) => match undefined_functions(&output, &program.name()) {
+            errors if errors.is_empty() => Outcome::Ptx(allow_generic_constants(output)),
             errors => {
                 log.extend(errors.bytes());
                 Outcome::Rejected
             }
         },
         Some(1) if crash_report.is_none() => Outcome::Rejected,
-        _ => Outcome::Broke(format!("crashed ({})", output.status)),
+        _ => Outcome::Broke(format!("crashed ({status})")),
     };
     Ok(Attempt::Ran { by, log, outcome })
 }
@@ -64,8 +68,6 @@ fn arguments(machine: &str, libclc: &Path, program: &Program, options: &BuildOpt
         format!("-cl-std={language}").into(),
         // A runtime defines this, not the compiler.
         format!("-D__OPENCL_VERSION__={digits}0").into(),
-        // libclc lacks it, and its `get_global_id` adds no offset.
-        "-Dget_global_offset(dimension)=((void)(dimension),(size_t)0)".into(),
     ];
     words.extend(UNSUPPORTED_NATIVE.map(|name| format!("-Dnative_{name}={name}").into()));
     // libclc is built for a triple that differs from ours in name only, which Clang would warn of.
@@ -79,6 +81,7 @@ fn arguments(machine: &str, libclc: &Path, program: &Program, options: &BuildOpt
         (options.warnings_are_errors, "-Werror"),
     ];
     words.extend(switches.into_iter().filter(|(on, _)| *on).map(|(_, word)| word.into()));
+    words.extend(options.optimization.map(|level| format!("-O{level}").into()));
     words.extend(program.include_folders.iter().flat_map(|folder| ["-I".into(), folder.into()]));
     words.extend(options.verbatim.iter().cloned());
     let fixed = ["-fno-color-diagnostics", "-fno-crash-diagnostics", "-S", "-o", "-", "-x", "cl", "-"];
@@ -114,6 +117,25 @@ fn find_libclc(given: Option<&Path>, clang: &Path, machine: &str) -> Result<Path
     })
 }
 
+/// `printf` needs the generic addresses of constant strings, which PTX forbids in a module whose
+/// kernels take `__constant` pointers. Such a module keeps all its constants in global memory.
+fn allow_generic_constants(ptx: Vec<u8>) -> Vec<u8> {
+    if !ptx.contains_str("cvta.const") || !ptx.contains_str(".ptr .const") {
+        return ptx;
+    }
+    let (mut moved, mut copied) = (Vec::new(), 0);
+    for token in
+        Lexer::new(&ptx).filter(|token| matches!(token.kind, lexer::Kind::Word | lexer::Kind::Directive))
+    {
+        let parts = token.text.split_str(".").map(|part| if part == b"const" { b"global" } else { part });
+        moved.extend(&ptx[copied..token.offset]);
+        moved.extend(bstr::join(".", parts));
+        copied = token.offset + token.text.len();
+    }
+    moved.extend(&ptx[copied..]);
+    moved
+}
+
 /// One error a line. For OpenCL, Clang writes no `.extern`, so no linker could supply them later.
 fn undefined_functions(ptx: &[u8], program: &str) -> String {
     let functions: Vec<_> =
@@ -121,7 +143,14 @@ fn undefined_functions(ptx: &[u8], program: &str) -> String {
     let names = |defined: bool| {
         functions.iter().filter(move |f| f.body.is_some() == defined).filter_map(|f| Some(f.name?.text))
     };
-    let defined: HashSet<_, foldhash::fast::FixedState> = names(true).collect();
+    let defined: HashSet<_, foldhash::fast::FixedState> = names(true).chain([&b"vprintf"[..]]).collect();
     let missing = names(false).filter(|name| !defined.contains(name)).map(describe);
-    missing.map(|name| format!("{program}: error: neither the program nor libclc defines {name}\n")).collect()
+    let mut errors: String = missing
+        .map(|name| format!("{program}: error: neither the program nor libclc defines {name}\n"))
+        .collect();
+    if !errors.is_empty() {
+        errors +=
+            &format!("{program}: note: --backend=nvidia has the built-in functions that libclc lacks\n");
+    }
+    errors
 }

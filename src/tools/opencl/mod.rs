@@ -1,23 +1,27 @@
 //! OpenCL C to PTX, by whichever of three compilers is at hand.
 
+mod attempt;
 mod clang;
+pub mod headers;
 mod isolate;
 mod nvidia;
 mod options;
 mod program;
 mod runtime;
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
 use crate::error::{Error, Result};
-use crate::io::source::Source;
 use crate::ptx::lexer::Lexer;
 use crate::ptx::preamble::Preamble;
 use crate::ptx::statement::{Kind, statements};
+use attempt::{Attempt, Outcome};
+pub use isolate::HELPER_FLAG;
 pub use options::{BuildOptions, Macro};
-use program::Program;
+pub use program::Program;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Backend {
@@ -44,25 +48,6 @@ pub struct Compiled {
     pub by: String,
 }
 
-/// What came of asking one back end.
-enum Attempt {
-    /// It is not on this machine, for this reason.
-    Unavailable(String),
-    Ran {
-        by: String,
-        log: Vec<u8>,
-        outcome: Outcome,
-    },
-}
-
-enum Outcome {
-    Ptx(Vec<u8>),
-    /// The log says why.
-    Rejected,
-    /// The compiler itself is at fault; this continues the sentence that starts with its name.
-    Broke(String),
-}
-
 impl Backend {
     const IN_ORDER: [Self; 3] = [Self::Nvidia, Self::Clang, Self::Runtime];
 
@@ -87,9 +72,18 @@ impl Backend {
     }
 }
 
-/// Compiles the inputs, in order, as one program.
-pub fn compile(compiler: &Compiler, inputs: &[(&Path, &Source)], options: &BuildOptions) -> Result<Compiled> {
-    let program = Program::new(inputs, options)?;
+/// Hosts one of NVIDIA's libraries, given the arguments after `HELPER_FLAG`. It returns only to fail.
+pub fn serve(arguments: &[OsString]) -> Result<()> {
+    let answer = |request: &isolate::Request| match request.backend {
+        runtime::NAME => runtime::answer(request),
+        _ => nvidia::answer(request),
+    };
+    isolate::serve(arguments, answer).map_err(|error| Error::io(HELPER_FLAG, &error))
+}
+
+/// NVIDIA's libraries work in a second process of the same command, whose `main` must therefore
+/// call `serve` when its first argument is `HELPER_FLAG`.
+pub fn compile(compiler: &Compiler, program: &Program, options: &BuildOptions) -> Result<Compiled> {
     let chosen = (compiler.backend)
         .or(compiler.path.as_ref().map(|_| Backend::Nvidia))
         .or(compiler.libclc.as_ref().map(|_| Backend::Clang));
@@ -98,8 +92,8 @@ pub fn compile(compiler: &Compiler, inputs: &[(&Path, &Source)], options: &Build
         None => "no OpenCL C compiler is available",
     });
     for backend in Backend::IN_ORDER.into_iter().filter(|&each| chosen.is_none_or(|chosen| chosen == each)) {
-        match backend.attempt(compiler, &program, options)? {
-            Attempt::Ran { by, log, outcome } => return Ok(conclude(by, &log, outcome, &program, options)),
+        match backend.attempt(compiler, program, options)? {
+            Attempt::Ran { by, log, outcome } => return Ok(conclude(by, &log, outcome, program, options)),
             Attempt::Unavailable(why) => {
                 let name = format!("{backend:?}").to_lowercase();
                 missing = missing.note(format!("--backend={name}: {why}\n  hint: {}", backend.how_to_get()));

@@ -8,17 +8,22 @@ use std::ptr::null_mut;
 
 use bstr::ByteSlice;
 
-use super::isolate::{self, Answer};
+use super::attempt::{Attempt, Outcome};
+use super::isolate::{self, Answer, Request};
 use super::options::{BuildOptions, DEFAULT_ARCHITECTURE};
 use super::program::Program;
-use super::{Attempt, Outcome};
 use crate::error::Result;
 use crate::io::dylib::Library;
 
 /// Since driver 535, and before it.
 const NAMES: [&str; 2] = ["libnvidia-nvvm.so.4", "libnvidia-compiler.so"];
-const SYSTEM_FOLDERS: [&str; 4] =
-    ["/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib64", "/usr/lib"];
+const SYSTEM_FOLDERS: [&str; 5] = [
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib/powerpc64le-linux-gnu",
+    "/usr/lib64",
+    "/usr/lib",
+];
 
 type CompileProgram = unsafe extern "C" fn(
     sources: *const *const c_char,
@@ -37,10 +42,8 @@ pub fn compile(path: Option<&Path>, program: &Program, options: &BuildOptions) -
         own.extend(architecture.into_iter().flat_map(|architecture| ["-cl-nv-arch", architecture]));
         own.extend((!options.narrow_addresses).then_some("-nv-m64"));
         let string = options.nvidia_string(&own, &program.include_folders)?;
-        isolate::attempt("NVIDIA's compiler library".into(), || match Compiler::find(path) {
-            Ok(compiler) => Answer::Ran(compiler.compile(&program.text, &string)),
-            Err(why) => Answer::Unavailable(why),
-        })
+        let request = Request { backend: "nvidia", path, options: &string, text: &program.text };
+        isolate::attempt("NVIDIA's compiler library".into(), &request)
     };
     match with_architecture(options.architecture.as_deref().or(Some(DEFAULT_ARCHITECTURE)))? {
         // Each driver drops old architectures. One that has dropped ours picks its own oldest.
@@ -51,6 +54,14 @@ pub fn compile(path: Option<&Path>, program: &Program, options: &BuildOptions) -
             with_architecture(None)
         }
         attempt => Ok(attempt),
+    }
+}
+
+/// Runs in the helper.
+pub fn answer(request: &Request) -> Answer {
+    match Compiler::find(request.path) {
+        Ok(compiler) => Answer::Ran(compiler.compile(request.text, request.options)),
+        Err(why) => Answer::Unavailable(why),
     }
 }
 

@@ -25,6 +25,8 @@ pub struct BuildOptions {
     /// Such as `CL1.2`.
     pub language: Option<String>,
     pub narrow_addresses: bool,
+    /// What follows `-O`. NVIDIA's compiler has only one level besides 0.
+    pub optimization: Option<&'static str>,
     pub line_info: bool,
     pub no_warnings: bool,
     pub warnings_are_errors: bool,
@@ -41,8 +43,14 @@ impl BuildOptions {
     /// The one string that NVIDIA's library and runtime take, starting with `own`.
     pub(super) fn nvidia_string(&self, own: &[&str], folders: &[PathBuf]) -> Result<CString> {
         let line_info = self.line_info.then_some("-nv-line-info");
-        let mut words: Vec<_> =
-            own.iter().copied().chain(line_info).map(|word| word.as_bytes().to_vec()).collect();
+        let unoptimized = (self.optimization == Some("0")).then_some("-cl-opt-disable");
+        let mut words: Vec<_> = own
+            .iter()
+            .copied()
+            .chain(line_info)
+            .chain(unoptimized)
+            .map(|word| word.as_bytes().to_vec())
+            .collect();
         for folder in folders {
             // Quotes group a word there, and nothing escapes one.
             let path = folder.as_os_str().as_bytes();

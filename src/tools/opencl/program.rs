@@ -68,6 +68,12 @@ impl Program {
         self.parts[1..].iter().map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ")
     }
 
+    /// A line of the text, as `input:line`.
+    pub fn place(&self, line: usize) -> String {
+        let part = self.parts.iter().rfind(|part| part.first_line <= line).unwrap_or(&self.parts[0]);
+        format!("{}:{}", part.name, line + 1 - part.first_line)
+    }
+
     /// A compiler's log as plain text, with the user's names and lines.
     pub fn messages(&self, log: &[u8]) -> String {
         let log = log.to_str_lossy();

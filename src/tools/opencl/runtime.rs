@@ -6,13 +6,14 @@ use std::ptr::{null, null_mut};
 
 use bstr::ByteSlice;
 
-use super::isolate::{self, Answer};
+use super::attempt::{Attempt, Outcome};
+use super::isolate::{self, Answer, Request};
 use super::options::BuildOptions;
 use super::program::Program;
-use super::{Attempt, Outcome};
 use crate::error::Result;
 use crate::io::dylib::Library;
 
+pub const NAME: &str = "runtime";
 const LOADER: &str = "libOpenCL.so.1";
 
 const CL_DEVICE_NOT_FOUND: i32 = -1;
@@ -26,7 +27,7 @@ const CL_PROGRAM_BINARY_SIZES: u32 = 0x1165;
 const CL_PROGRAM_BINARIES: u32 = 0x1166;
 const CL_PROGRAM_BUILD_LOG: u32 = 0x1183;
 
-/// A platform, device, context or program. None is released: the child process ends instead.
+/// A platform, device, context or program. None is released: the helper ends instead.
 type Handle = *mut c_void;
 type NoCallback = *const c_void;
 type GetInfo = unsafe extern "C" fn(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
@@ -54,16 +55,20 @@ pub fn compile(loader: Option<&Path>, program: &Program, options: &BuildOptions)
     let architecture = options.architecture.iter().flat_map(|architecture| ["-cl-nv-arch", architecture]);
     let own: Vec<_> = language.as_deref().into_iter().chain(architecture).collect();
     let string = options.nvidia_string(&own, &program.include_folders)?;
-    let loader = loader.map_or(LOADER.into(), |file| path::absolute(file).unwrap_or(file.into()));
-    isolate::attempt("NVIDIA's OpenCL runtime".into(), || {
-        match Loader::open(&loader).and_then(|loader| Ok((loader.nvidia_device()?, loader))) {
-            Ok((device, loader)) => {
-                let built = loader.build(device, &program.text, &string);
-                Answer::Ran(built.unwrap_or_else(|why| Outcome::Broke(format!("failed: {why}"))))
-            }
-            Err(why) => Answer::Unavailable(why),
+    let request = Request { backend: NAME, path: loader, options: &string, text: &program.text };
+    isolate::attempt("NVIDIA's OpenCL runtime".into(), &request)
+}
+
+/// Runs in the helper.
+pub fn answer(request: &Request) -> Answer {
+    let loader = request.path.map_or(LOADER.into(), |file| path::absolute(file).unwrap_or(file.into()));
+    match Loader::open(&loader).and_then(|loader| Ok((loader.nvidia_device()?, loader))) {
+        Ok((device, loader)) => {
+            let built = loader.build(device, request.text, request.options);
+            Answer::Ran(built.unwrap_or_else(|why| Outcome::Broke(format!("failed: {why}"))))
         }
-    })
+        Err(why) => Answer::Unavailable(why),
+    }
 }
 
 impl Loader {

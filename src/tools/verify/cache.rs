@@ -10,9 +10,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::PathBuf;
 use std::sync::OnceLock;
-use std::time::SystemTime;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
-use super::tool::Run;
+use super::log::Run;
 use crate::error::Error;
 
 pub const DEFAULT_SIZE: u64 = 256 << 20;
@@ -23,6 +24,8 @@ const LEDGER: &str = "nvptx-ledger";
 const INCOMING: &str = "nvptx-incoming";
 /// Sizes are counted in whole blocks, as the disk counts them.
 const BLOCK: u64 = 4096;
+/// A writer holds the lock for a moment, unless it is suspended or its machine is gone.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 pub type Key = blake3::Hash;
 
@@ -37,13 +40,17 @@ pub fn key<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Key {
 pub struct Cache {
     folder: PathBuf,
     limit: u64,
+    longest_wait: Duration,
+    /// Set, to a remark for `-v`, when the wait for the lock ran out. Nothing is stored after that.
+    pub locked_out: OnceLock<String>,
     /// The first failure to store. It costs time only, so the work goes on.
     pub trouble: OnceLock<Error>,
 }
 
 impl Cache {
-    pub fn new(folder: PathBuf, limit: u64) -> Self {
-        Self { folder, limit, trouble: OnceLock::new() }
+    pub fn new(folder: PathBuf, limit: u64, timeout: Option<Duration>) -> Self {
+        let longest_wait = timeout.unwrap_or(LONGEST_WAIT).min(LONGEST_WAIT);
+        Self { folder, limit, longest_wait, locked_out: OnceLock::new(), trouble: OnceLock::new() }
     }
 
     fn path(&self, key: &Key) -> PathBuf {
@@ -70,16 +77,23 @@ impl Cache {
         let content = [&(run.log.len() as u64).to_le_bytes(), run.log.as_bytes(), &run.code].concat();
         let entry = [blake3::keyed_hash(key.as_bytes(), &content).as_bytes(), &content[..]].concat();
         if let Err(error) = self.store(key, &entry) {
-            let what = format_args!("cannot write to the cache {}", self.folder.display());
+            let what = format!("cannot write to the cache {}", self.folder.display());
             let _ = self.trouble.set(Error::io(what, &error));
         }
     }
 
     fn store(&self, key: &Key, entry: &[u8]) -> io::Result<()> {
         let size = (entry.len() as u64).next_multiple_of(BLOCK);
-        let Some(room) = self.limit.checked_sub(size) else { return Ok(()) };
+        let Some(room) = self.limit.checked_sub(size).filter(|_| self.locked_out.get().is_none()) else {
+            return Ok(());
+        };
         fs::create_dir_all(&self.folder)?;
-        let ledger = Ledger::lock(self.folder.join(LEDGER))?;
+        let Some(ledger) = Ledger::lock(self.folder.join(LEDGER), self.longest_wait)? else {
+            let folder = self.folder.display();
+            self.locked_out
+                .get_or_init(|| format!("not adding to the cache {folder}: another process holds its lock"));
+            return Ok(());
+        };
         let used = match ledger.total() {
             Some(used) if used <= room => used,
             // A fifth is freed, so that the folder is not read again for every entry.
@@ -123,11 +137,19 @@ impl Cache {
 struct Ledger(File);
 
 impl Ledger {
-    fn lock(path: PathBuf) -> io::Result<Self> {
+    /// `None` when the lock stays another's.
+    fn lock(path: PathBuf, longest_wait: Duration) -> io::Result<Option<Self>> {
         let file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let start = Instant::now();
         // SAFETY: the descriptor is open.
-        let status = unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX) };
-        if status == 0 { Ok(Self(file)) } else { Err(io::Error::last_os_error()) }
+        while unsafe { libc::flock(file.as_raw_fd(), libc::LOCK_EX | libc::LOCK_NB) } != 0 {
+            match io::Error::last_os_error() {
+                error if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
+                _ if start.elapsed() >= longest_wait => return Ok(None),
+                _ => thread::sleep(Duration::from_millis(2)),
+            }
+        }
+        Ok(Some(Self(file)))
     }
 
     fn total(&self) -> Option<u64> {

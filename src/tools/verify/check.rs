@@ -7,7 +7,8 @@
 use std::ffi::OsString;
 
 use super::Verifier;
-use super::tool::{Compilation, Kind, Run};
+use super::log::Run;
+use super::tool::{Compilation, Kind};
 use crate::error::{Error, Result};
 use crate::ptx::SyntaxError;
 use crate::ptx::preamble::Version;

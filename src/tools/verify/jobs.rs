@@ -3,34 +3,16 @@
 use std::cmp::Reverse;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+use std::time::Duration;
 
-use crossbeam_channel::select;
-use jobserver::{Client, FromEnvErrorKind};
-use rayon::ThreadPoolBuilder;
+use crossbeam_channel::RecvTimeoutError;
 
-use super::process::MOST_AT_ONCE;
+use crate::io::make::{Make, make};
+use crate::io::process;
 
-enum Make {
-    Absent,
-    Jobserver(Client),
-    /// It names a jobserver but did not pass it on, so its other jobs may fill the machine.
-    Withheld,
-}
-
-fn make() -> &'static Make {
-    static MAKE: OnceLock<Make> = OnceLock::new();
-    MAKE.get_or_init(|| {
-        // SAFETY: this runs once, when the inputs have been closed again and no program is
-        // running, so an open pipe with a number that make named is make's.
-        match unsafe { Client::from_env_ext(true) }.client {
-            Ok(client) => Make::Jobserver(client),
-            Err(error) => match error.kind() {
-                FromEnvErrorKind::NoEnvVar | FromEnvErrorKind::NoJobserver => Make::Absent,
-                _ => Make::Withheld,
-            },
-        }
-    })
-}
+/// How long a helper waits before it asks make for a token again.
+const TOKEN_RETRY: Duration = Duration::from_millis(20);
 
 /// Maps `items` in order, with at most `limit` jobs at once (default: one for each processor).
 /// The heaviest start first, so that no long job is left to run alone at the end.
@@ -49,47 +31,38 @@ pub fn map<T: Sync, U: Send + Sync>(
             results[index].get_or_init(|| job(&items[index]));
         }
     };
-    if items.len() > 1 {
-        let workers = match (make(), limit) {
-            (_, Some(limit)) => limit,
-            (Make::Withheld, None) => 1,
-            _ => std::thread::available_parallelism().map_or(1, usize::from),
-        };
-        drain_with_helpers(workers.min(items.len()).min(MOST_AT_ONCE) - 1, &drain);
-    }
-    drain();
+    let workers = match (make(), limit) {
+        _ if items.len() < 2 => 1,
+        (_, Some(limit)) => limit.min(process::most_at_once()),
+        (Make::Withheld, None) => 1,
+        _ => thread::available_parallelism().map_or(1, usize::from).min(process::most_at_once()),
+    };
+    drain_with_helpers(workers.min(items.len()).saturating_sub(1), &drain);
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
-/// Does nothing when there are no helpers, or the system refuses threads.
-fn drain_with_helpers(helpers: usize, drain: &(impl Fn() + Sync)) -> Option<()> {
-    let pool = (helpers > 0).then(|| ThreadPoolBuilder::new().num_threads(helpers).build().ok())??;
-    let (grant, tokens) = crossbeam_channel::unbounded();
-    let broker = match make() {
-        Make::Jobserver(client) => {
-            Some(client.clone().into_helper_thread(move |token| drop(grant.send(token))).ok()?)
-        }
-        _ => None,
-    };
+/// Starts as many of the helpers as the system allows.
+fn drain_with_helpers(helpers: usize, drain: &(impl Fn() + Sync)) {
     let (unfinished, finished) = crossbeam_channel::bounded::<()>(0);
-    pool.in_place_scope(|scope| {
+    let help = || {
+        let Make::Jobserver(jobserver) = make() else { return drain() };
+        loop {
+            if let Some(_token) = jobserver.try_token() {
+                return drain();
+            }
+            if finished.recv_timeout(TOKEN_RETRY) != Err(RecvTimeoutError::Timeout) {
+                return;
+            }
+        }
+    };
+    thread::scope(|scope| {
         for _ in 0..helpers {
-            match &broker {
-                None => scope.spawn(|_| drain()),
-                Some(broker) => {
-                    broker.request_token();
-                    scope.spawn(|_| {
-                        select! {
-                            recv(tokens) -> token => if let Ok(Ok(_held)) = token { drain() },
-                            recv(finished) -> _ => {}
-                        }
-                    });
-                }
+            if thread::Builder::new().spawn_scoped(scope, help).is_err() {
+                break;
             }
         }
         // This thread works on the token that make started us with, so it never waits for one.
         drain();
         drop(unfinished);
     });
-    Some(())
 }

@@ -4,8 +4,8 @@ use hashbrown::HashMap;
 
 use super::Verifier;
 use super::check::Dialect;
-use super::log::{Message, messages};
-use super::tool::{Run, Tool, object_name};
+use super::log::{Message, Run, messages};
+use super::tool::{Tool, object_name};
 use crate::error::{Error, Result};
 use crate::object::Module;
 use crate::ptx::target::Target;

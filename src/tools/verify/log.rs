@@ -1,6 +1,24 @@
 //! Reads what NVIDIA's tools print, so that it can be shown with the user's own names and lines.
 
-use super::tool::INPUT;
+use crate::ptx::target::Target;
+
+/// What ptxas calls its input. Given `-`, it would copy the pipe to a temporary file.
+pub const INPUT: &str = "/dev/stdin";
+
+/// A run that ended with an exit status.
+#[derive(Clone, Default)]
+pub struct Run {
+    pub status: i32,
+    pub log: String,
+    /// The machine code, when it was asked for.
+    pub code: Vec<u8>,
+}
+
+impl Run {
+    pub fn passed(&self) -> bool {
+        self.status == 0
+    }
+}
 
 /// A line such as `ptxas /dev/stdin, line 12; error   : Unknown symbol '%r2'`.
 #[derive(Debug, PartialEq)]
@@ -17,6 +35,14 @@ impl Message<'_> {
         matches!(self.severity, "error" | "fatal")
     }
 
+    /// False for a warning about later architectures only, such as "may produce unpredictable results
+    /// on sm_70 and later", which a compiler gives when one of those stands in for `architecture`.
+    pub fn holds_for(&self, architecture: Target) -> bool {
+        let words = self.text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let oldest_named = words.filter_map(Target::parse).map(|named| named.number).min();
+        self.severity != "warning" || oldest_named.is_none_or(|oldest| oldest <= architecture.number)
+    }
+
     /// As `file:line: severity: text`. `source_line` says where a line of the tool's input came from.
     pub fn show(&self, file: &str, source_line: impl Fn(usize) -> usize) -> String {
         let line = self.line.map(|line| format!(":{}", source_line(line))).unwrap_or_default();
@@ -27,9 +53,7 @@ impl Message<'_> {
 
 pub fn messages(log: &str) -> impl Iterator<Item = Message<'_>> {
     let mut in_info = false;
-    // nvJitLink ends a failure with a line that only names the step.
-    let internal = |line: &str| line.contains("JIT the PTX (") || line == "ERROR 9: complete";
-    let lines = log.lines().filter(move |line| !line.trim().is_empty() && !internal(line));
+    let lines = log.lines().filter(|line| !line.trim().is_empty() && !names_a_step(line));
     lines.map(move |line| {
         let message = parse(line).unwrap_or_else(|| match continuation(line) {
             Some(text) => Message { line: None, severity: if in_info { "info" } else { "" }, text },
@@ -38,6 +62,13 @@ pub fn messages(log: &str) -> impl Iterator<Item = Message<'_>> {
         in_info = message.severity == "info";
         message
     })
+}
+
+/// nvJitLink ends a failure with a line that only names its own step: `ERROR 9: finish`.
+fn names_a_step(line: &str) -> bool {
+    let numbered = line.strip_prefix("ERROR ").and_then(|rest| rest.split_once(": "));
+    line.contains("JIT the PTX (")
+        || numbered.is_some_and(|(code, step)| code.parse::<u32>().is_ok() && !step.trim_end().contains(' '))
 }
 
 fn parse(line: &str) -> Option<Message<'_>> {
@@ -69,6 +100,9 @@ mod tests {
                    @E@error   : Prototype doesn't match\n\
                    ptxas info    : Function properties for k\n\
                    ptxas         .     8 bytes stack frame\n\
+                   ERROR 9: finish\n\
+                   ERROR 9: complete\n\
+                   ERROR 4: bad input: k\n\
                    sh: exec: not found\n";
         let shown: Vec<_> = messages(log).map(|message| message.show("a.s", |line| line * 10)).collect();
         let expected = [
@@ -77,6 +111,7 @@ mod tests {
             "a.s: error: Prototype doesn't match",
             "a.s: info: Function properties for k",
             "a.s: info: 8 bytes stack frame",
+            "a.s: ERROR 4: bad input: k",
             "a.s: sh: exec: not found",
         ];
         assert_eq!(shown, expected);

@@ -2,6 +2,7 @@
 //! links an image.
 
 mod cache;
+mod calls;
 mod check;
 mod cubin;
 mod jitlink;
@@ -9,7 +10,8 @@ mod jobs;
 mod link;
 mod locate;
 mod log;
-mod process;
+#[cfg(any(test, fuzzing))]
+pub mod properties;
 pub mod resources;
 mod survey;
 mod tool;
@@ -18,6 +20,7 @@ use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::error::{Error, Result};
@@ -28,10 +31,11 @@ use crate::ptx::target::Target;
 use cache::Cache;
 use check::{Dialect, Job, Verdict};
 pub use jitlink::{HELPER_FLAG, serve};
+use log::Run;
 use resources::Kernel;
 pub use survey::Request;
-pub use tool::Trace;
-use tool::{Run, Runner, Tool};
+pub use tool::{Progress, Trace};
+use tool::{Runner, Tool};
 
 /// What the command line says of the verifier. The environment fills in what it leaves out.
 #[derive(Default)]
@@ -87,7 +91,8 @@ impl<'a> Verifier<'a> {
     /// with `cli::verifier_flags::helper`.
     pub fn find(settings: &'a Settings, trace: Option<Trace<'a>>) -> Result<Option<Self>> {
         let Some(compiler) = locate::compiler(settings)? else { return Ok(None) };
-        let runner = Runner { cache: settings.cache()?, timeout: settings.timeout, trace };
+        let runner =
+            Runner { cache: settings.cache()?, timeout: settings.timeout, trace, ..Runner::default() };
         Ok(Some(Self { settings, compiler, runner, probes: Mutex::default() }))
     }
 
@@ -96,6 +101,10 @@ impl<'a> Verifier<'a> {
         let missing =
             || Error::new(format!("{failure}: {}", locate::NO_COMPILER)).note(locate::HOW_TO_GET_ONE);
         Self::find(settings, trace)?.ok_or_else(missing)
+    }
+
+    pub fn show_progress(&mut self, progress: &'a dyn Progress) {
+        self.runner.progress = Some(progress);
     }
 
     /// Checks what the assembler made of `file`. A module that the compiler cannot judge is an
@@ -130,7 +139,31 @@ impl<'a> Verifier<'a> {
     }
 
     fn check_all(&self, jobs: &[Job]) -> Vec<Result<Verdict>> {
-        jobs::map(jobs, self.settings.jobs, |job| job.text.len(), |job| self.check(*job))
+        let Runner { progress, ran_short, .. } = &self.runner;
+        progress.inspect(|progress| progress.add_checks(jobs.len()));
+        let is_short = || ran_short.load(Ordering::Relaxed);
+        let finish = |_: &Result<Verdict>| progress.iter().for_each(|progress| progress.finish_check());
+        // What the system refuses to many jobs at once, it may grant to one: the rest then go in turn.
+        let side_by_side = jobs::map(
+            jobs,
+            self.settings.jobs,
+            |job| job.text.len(),
+            |job| {
+                (!is_short())
+                    .then(|| self.check(*job))
+                    .filter(|verdict| verdict.is_ok() || !is_short())
+                    .inspect(finish)
+            },
+        );
+        ran_short.store(false, Ordering::Relaxed);
+        let mut refusal: Option<Error> = None;
+        let mut alone = |job: &Job| {
+            let verdict = refusal.clone().map_or_else(|| self.check(*job), Err);
+            refusal = verdict.as_ref().err().filter(|_| is_short()).cloned();
+            finish(&verdict);
+            verdict
+        };
+        jobs.iter().zip(side_by_side).map(|(job, verdict)| verdict.unwrap_or_else(|| alone(job))).collect()
     }
 
     /// Adds a verdict to the report. Gives the run if it passed; an `Err` says why the compiler
@@ -158,6 +191,8 @@ impl<'a> Verifier<'a> {
         report.remarks.extend(architecture.and_then(|used| self.substitution(subject, job, used)));
         // The figures that we asked for go into a table instead.
         let messages = log::messages(&run.log).filter(|message| !job.measure || message.severity != "info");
+        let has_stand_in = architecture.is_some_and(|used| used != job.architecture);
+        let messages = messages.filter(|message| !has_stand_in || message.holds_for(job.architecture));
         let lines: Vec<_> = messages.map(|message| message.show(subject.file, subject.source_line)).collect();
         if let Some(architecture) = architecture.filter(|_| run.passed()) {
             report.warnings.extend(lines);
@@ -183,8 +218,10 @@ impl<'a> Verifier<'a> {
     }
 
     fn finish(&self, mut report: Report) -> Report {
-        let trouble = self.runner.cache.as_ref().and_then(|cache| cache.trouble.get());
-        report.warnings.extend(trouble.map(|error| format!("warning: {error}")));
+        if let Some(cache) = &self.runner.cache {
+            report.warnings.extend(cache.trouble.get().map(|error| format!("warning: {error}")));
+            report.remarks.extend(cache.locked_out.get().cloned());
+        }
         report
     }
 }
@@ -218,7 +255,7 @@ impl Settings {
                 .map_err(|why| Error::new(format!("NVPTX_CACHE_SIZE={}: {why}", text.display())))?,
             (None, None) => cache::DEFAULT_SIZE,
         };
-        Ok(Some(Cache::new(folder, size)))
+        Ok(Some(Cache::new(folder, size, self.timeout)))
     }
 }
 

@@ -106,7 +106,8 @@ impl Usage {
     }
 }
 
-/// A line of headings, and a line for each kernel.
+/// A line of headings, and a line for each kernel. A mangled name is followed, after its module, by
+/// its source form: that holds spaces, which would shift the columns for a script.
 pub fn table(kernels: &[Kernel]) -> String {
     fn row(kernel: &str, architecture: String, figures: [String; 7], module: &str) -> Vec<String> {
         let text = |name: &str| printable(name.as_bytes()).into_owned();
@@ -116,7 +117,9 @@ pub fn table(kernels: &[Kernel]) -> String {
     let mut rows = vec![row("KERNEL", "ARCH".into(), headings, "MODULE")];
     rows.extend(kernels.iter().map(|kernel| {
         let figures = kernel.usage.columns().map(|(.., figure)| figure.to_string());
-        row(&kernel.name, kernel.architecture.to_string(), figures, &kernel.module)
+        let source_form =
+            demangle(kernel.name.as_bytes()).map(|name| format!("  {name}")).unwrap_or_default();
+        row(&kernel.name, kernel.architecture.to_string(), figures, &(kernel.module.clone() + &source_form))
     }));
     // One very long C++ name should not push all other lines off the screen.
     const WIDEST: usize = 60;

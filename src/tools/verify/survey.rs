@@ -4,16 +4,15 @@ use hashbrown::HashSet;
 
 use super::check::{Dialect, Job, Verdict};
 use super::link::Image;
+use super::log::Run;
 use super::resources::{self, Kernel};
-use super::tool::Run;
-use super::{Report, Subject, Verifier, locate};
+use super::{Report, Subject, Verifier, calls, locate};
+use crate::demangle::describe;
 use crate::error::{Error, Result};
 use crate::object::{Input, Module};
+use crate::ptx::builtins::BUILTINS;
 use crate::ptx::statement::{Kind, statements};
 use crate::ptx::target::Target;
-
-/// ptxas provides these itself when it compiles a whole program.
-const BUILT_IN: [&[u8]; 4] = [b"vprintf", b"malloc", b"free", b"__assertfail"];
 
 #[derive(Default)]
 pub struct Request {
@@ -54,17 +53,37 @@ impl<'a> Unit<'a> {
         let measure = request.resources && (request.link || !self.kernels.is_empty());
         Job {
             measure,
-            whole_program: measure && !request.link && self.needs_no_other(),
+            whole_program: measure && !request.link && self.imports().next().is_none(),
             keep_code: request.link || measure,
             ..Job::new(self.module.text, self.dialect, architecture)
         }
     }
 
-    fn needs_no_other(&self) -> bool {
+    /// The names that other modules must define, and whether each is a function. ptxas provides the
+    /// driver's own functions.
+    fn imports(&self) -> impl Iterator<Item = (&'a [u8], bool)> {
         let definitions =
             self.module.symbols().filter(|symbol| symbol.class.defined).map(|symbol| symbol.name);
-        let provided: HashSet<_, foldhash::fast::FixedState> = definitions.chain(BUILT_IN).collect();
-        self.module.symbols().all(|symbol| provided.contains(symbol.name))
+        let built_in = BUILTINS.iter().map(|(name, ..)| name.as_bytes());
+        let provided: HashSet<_, foldhash::fast::FixedState> = definitions.chain(built_in).collect();
+        let symbols = self.module.symbols().map(|symbol| (symbol.name, symbol.class.function));
+        symbols.filter(move |(name, _)| !provided.contains(name))
+    }
+
+    /// A warning for each kernel whose figures leave out a function that it calls.
+    fn incomplete_figures(&self) -> Vec<String> {
+        let imported: Vec<_> =
+            self.imports().filter_map(|(name, is_function)| is_function.then_some(name)).collect();
+        let reached = calls::first_reached(self.module.text, &imported);
+        let warn = |kernel: &&str| {
+            let callee = describe(reached.get(kernel.as_bytes())?);
+            let (module, kernel) = (self.module.origin, describe(kernel.as_bytes()));
+            Some(format!(
+                "{module}: warning: {kernel} calls {callee} in another module, which its figures leave out; \
+                 for the whole, give the linked image and --link"
+            ))
+        };
+        self.kernels.iter().filter_map(warn).collect()
     }
 }
 
@@ -112,6 +131,9 @@ impl Verifier<'_> {
             let Ok(unit) = unit.as_ref().map_err(|error| report.errors.push(error.clone())) else { continue };
             let (file, label) = (unit.module.origin.to_string(), unit.module.label());
             let subject = Subject { file: &file, label: &label, source_line: &|line| line };
+            if !request.link && !unit.kernels.is_empty() {
+                report.warnings.extend(unit.incomplete_figures());
+            }
             let mut seen = Vec::new();
             for (job, verdict) in verdicts.by_ref().take(architectures.len()) {
                 // Several architectures may have the same stand-in.

@@ -4,20 +4,21 @@ use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, fs, io};
 
 use super::cache::{self, Cache, Key};
 use super::jitlink::HELPER_FLAG;
-use super::log::messages;
-use super::process::{self, Ending};
+use super::log::{INPUT, Run, messages};
 use crate::error::{Error, Result};
+use crate::io::process;
+use crate::io::temporary::TemporaryFolder;
 use crate::ptx::target::Target;
 
-/// What ptxas calls its input. Given `-`, it would copy the pipe to a temporary file.
-pub const INPUT: &str = "/dev/stdin";
 const NOWHERE: &str = "/dev/null";
+const LINKED: &str = "linked";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -30,22 +31,9 @@ pub struct Tool {
     pub kind: Kind,
     pub path: PathBuf,
     identity: OnceLock<String>,
-    architectures: OnceLock<Result<Vec<Target>>>,
-}
-
-/// A run that ended with an exit status.
-#[derive(Clone, Default)]
-pub struct Run {
-    pub status: i32,
-    pub log: String,
-    /// The machine code, when it was asked for.
-    pub code: Vec<u8>,
-}
-
-impl Run {
-    pub fn passed(&self) -> bool {
-        self.status == 0
-    }
+    architectures: OnceLock<Vec<Target>>,
+    /// Held while the tool is asked for them, so that it is asked once.
+    asking: Mutex<()>,
 }
 
 /// How to compile one module.
@@ -63,11 +51,23 @@ pub struct Compilation<'a> {
 
 pub type Trace<'a> = &'a (dyn Fn(&str) + Sync);
 
+/// Told how many checks there are and how many are done, for a user who is waiting.
+pub trait Progress: Sync {
+    fn add_checks(&self, count: usize);
+    fn finish_check(&self);
+    /// Called many times a second while a tool runs.
+    fn tick(&self);
+}
+
 /// What all runs share.
+#[derive(Default)]
 pub struct Runner<'a> {
     pub cache: Option<Cache>,
     pub timeout: Option<Duration>,
     pub trace: Option<Trace<'a>>,
+    pub progress: Option<&'a dyn Progress>,
+    /// A run has failed for lack of processes, descriptors or memory.
+    pub ran_short: AtomicBool,
 }
 
 impl Display for Tool {
@@ -78,7 +78,7 @@ impl Display for Tool {
 
 impl Tool {
     pub fn new(kind: Kind, path: PathBuf) -> Self {
-        Self { kind, path, identity: OnceLock::new(), architectures: OnceLock::new() }
+        Self { kind, path, identity: OnceLock::new(), architectures: OnceLock::new(), asking: Mutex::new(()) }
     }
 
     pub fn name(&self) -> &'static str {
@@ -134,8 +134,8 @@ impl Tool {
     fn link_arguments(&self, architecture: Target, address_size: u32, measure: bool) -> Vec<OsString> {
         let architecture = format!("-arch={architecture}");
         let mut arguments = match self.kind {
-            Kind::JitLink => vec!["linked", &architecture],
-            _ => vec!["-o", "linked", &architecture],
+            Kind::JitLink => vec![LINKED, &architecture],
+            _ => vec!["-o", LINKED, &architecture],
         };
         arguments.extend((address_size == 32 && self.kind == Kind::Nvlink).then_some("-m32"));
         arguments.extend(measure.then_some(if self.kind == Kind::JitLink { "-verbose" } else { "-v" }));
@@ -156,15 +156,17 @@ impl Runner<'_> {
             &[text],
         );
         self.cached(key, || {
-            let execute = |output: &OsStr| {
-                self.execute(tool, tool.compile_arguments(how, output), |command| command.stdin_bytes(text))
-            };
+            let execute =
+                |output: &OsStr| self.execute(tool, tool.compile_arguments(how, output), text, None);
             if !how.keep_code {
                 return execute(NOWHERE.as_ref());
             }
-            let output =
-                tempfile::Builder::new().prefix("nvptx-").tempfile().map_err(no_scratch)?.into_temp_path();
+            let no_scratch = |error| self.no_scratch(&error);
+            let mut folder = TemporaryFolder::new().map_err(no_scratch)?;
+            let output = folder.add("module.cubin", &[]).map_err(no_scratch)?;
             let run = execute(output.as_os_str())?;
+            // A tool that cannot write its output blames the PTX, or says nothing.
+            folder.add("room", &[0]).map_err(no_scratch)?;
             let code = if run.passed() { fs::read(&output).map_err(no_scratch)? } else { Vec::new() };
             Ok(Run { code, ..run })
         })
@@ -180,33 +182,40 @@ impl Runner<'_> {
     ) -> Result<Run> {
         let options = || tool.link_arguments(architecture, address_size, measure);
         self.cached(self.key(tool, options, objects), || {
-            let folder = tempfile::Builder::new().prefix("nvptx-").tempdir().map_err(no_scratch)?;
+            let no_scratch = |error| self.no_scratch(&error);
+            let mut folder = TemporaryFolder::new().map_err(no_scratch)?;
+            folder.add(LINKED, &[]).map_err(no_scratch)?;
             let mut arguments = options();
             for (index, object) in objects.iter().enumerate() {
-                fs::write(folder.path().join(object_name(index)), object).map_err(no_scratch)?;
+                folder.add(&object_name(index), object).map_err(no_scratch)?;
                 arguments.push(object_name(index).into());
             }
-            self.execute(tool, arguments, |command| command.stdin_null().dir(folder.path()))
+            let run = self.execute(tool, arguments, &[], Some(&folder.path))?;
+            if !run.passed() {
+                folder.add("room", &[0]).map_err(no_scratch)?;
+            }
+            Ok(run)
         })
     }
 
     /// The architectures that the tool lists, in order; none if it does not say. Every release
     /// quotes them in its `--help`, while `--list-arch` is recent and leaves out the variants.
     pub fn architectures<'t>(&self, tool: &'t Tool) -> Result<&'t [Target]> {
-        let listed = tool.architectures.get_or_init(|| {
-            let ask = || self.execute(tool, help(), |command| command.stdin_null());
-            self.cached(self.key(tool, help, &[]), ask).map(|run| quoted_architectures(&run))
-        });
-        listed.as_deref().map_err(Error::clone)
+        let _turn = tool.asking.lock();
+        if let Some(listed) = tool.architectures.get() {
+            return Ok(listed);
+        }
+        let run = self.cached(self.key(tool, help, &[]), || self.execute(tool, help(), &[], None))?;
+        Ok(tool.architectures.get_or_init(|| quoted_architectures(&run)))
     }
 
     /// The same, if it can be had without running the tool.
     pub fn architectures_if_known<'t>(&self, tool: &'t Tool) -> Option<&'t [Target]> {
         let listed = tool.architectures.get().or_else(|| {
             let run = self.cache.as_ref()?.get(&self.key(tool, help, &[])?)?;
-            Some(tool.architectures.get_or_init(|| Ok(quoted_architectures(&run))))
+            Some(tool.architectures.get_or_init(|| quoted_architectures(&run)))
         });
-        listed?.as_deref().ok()
+        listed.map(Vec::as_slice)
     }
 
     /// `None` without a cache.
@@ -236,7 +245,8 @@ impl Runner<'_> {
         &self,
         tool: &Tool,
         mut arguments: Vec<OsString>,
-        connect: impl FnOnce(duct::Expression) -> duct::Expression,
+        input: &[u8],
+        folder: Option<&Path>,
     ) -> Result<Run> {
         let mut program = tool.path.as_path();
         if tool.kind == Kind::JitLink {
@@ -246,18 +256,23 @@ impl Runner<'_> {
         if let Some(trace) = self.trace {
             trace(&format!("running {} {}", program.display(), arguments.join(OsStr::new(" ")).display()));
         }
-        let command = connect(duct::cmd(program.as_os_str(), arguments));
-        let (ending, log) = process::run(&command, self.timeout)
-            .map_err(|error| Error::io(format_args!("cannot run {tool}"), &error))?;
-        let log = String::from_utf8_lossy(&log).into_owned();
-        let accident = match ending {
-            // nvJitLink prints a mismatch of prototypes as an error, and then reports success.
-            Ending::Exited(0) if tool.kind == Kind::JitLink && messages(&log).any(|line| line.is_error()) => {
-                return Ok(Run { status: 1, log, code: Vec::new() });
+        let command = duct::cmd(program.as_os_str(), arguments);
+        let command = folder.map_or(command.clone(), |folder| command.dir(folder));
+        let tick = || self.progress.into_iter().for_each(Progress::tick);
+        let options =
+            process::Options { input, timeout: self.timeout, on_tick: Some(&tick), ..Default::default() };
+        let finished = process::run(&command, &options)
+            .map_err(|error| self.system_error(format_args!("cannot run {tool}"), &error))?;
+        let log = String::from_utf8_lossy(&finished.log).into_owned();
+        let accident = match finished.status.map(|status| (status, process::fatal_signal(status))) {
+            Some((status, None)) => {
+                // nvJitLink prints a mismatch of prototypes as an error, and then reports success.
+                let objected = tool.kind == Kind::JitLink && messages(&log).any(|line| line.is_error());
+                let status = status.code().unwrap_or(1).max(objected.into());
+                return Ok(Run { status, log, code: Vec::new() });
             }
-            Ending::Exited(status) => return Ok(Run { status, log, code: Vec::new() }),
-            Ending::Crashed(signal) => format!("crashed ({signal})"),
-            Ending::TimedOut => format!(
+            Some((_, Some(signal))) => format!("crashed ({signal})"),
+            None => format!(
                 "timed out after {} s (--verify-timeout) and was stopped",
                 self.timeout.unwrap_or_default().as_secs_f64()
             ),
@@ -265,6 +280,15 @@ impl Runner<'_> {
         Err(Error::new(format!("{} {accident}", tool.name()))
             .note(log)
             .note(format!("{tool} gave no verdict, so the PTX may well be right")))
+    }
+
+    fn no_scratch(&self, error: &io::Error) -> Error {
+        self.system_error(format_args!("cannot use a temporary file in {}", env::temp_dir().display()), error)
+    }
+
+    fn system_error(&self, what: fmt::Arguments, error: &io::Error) -> Error {
+        self.ran_short.fetch_or(process::is_shortage(error), Ordering::Relaxed);
+        Error::io(what, error)
     }
 }
 
@@ -278,8 +302,4 @@ fn quoted_architectures(help: &Run) -> Vec<Target> {
     architectures.sort();
     architectures.dedup();
     architectures
-}
-
-fn no_scratch(error: io::Error) -> Error {
-    Error::io(format_args!("cannot use a temporary file in {}", env::temp_dir().display()), &error)
 }

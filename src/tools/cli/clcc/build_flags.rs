@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 
-use super::Options;
+use super::options::Options;
 use crate::cli::flags::{Flag, Operands, Request, Syntax, choice, flag, ignored, push, set};
 use crate::cli::response_file::words;
 use crate::cli::verifier_flags::architecture;
@@ -28,6 +28,10 @@ pub const FLAGS: &[Flag<Options>] = &[
     flag("-w", "Print no warnings", |o, _| set(&mut o.build.no_warnings, true)),
     flag("-Werror", "Make warnings errors", |o, _| set(&mut o.build.warnings_are_errors, true)),
     flag("-g, -nv-line-info", "Put source lines in the PTX", |o, _| set(&mut o.build.line_info, true)),
+    flag("-O[LEVEL]", "Optimize: 0 does not; 1, 2, 3 and s matter to Clang only", |o, value| {
+        let levels = ["0", "1", "2", "3", "s"].map(|level| (level, level));
+        set(&mut o.build.optimization, Some(if value.is_empty() { "1" } else { choice(value, &levels)? }))
+    }),
     flag("-m64, -nv-m64", "Use 64-bit addresses (the default)", |o, _| {
         set(&mut o.build.narrow_addresses, false)
     }),

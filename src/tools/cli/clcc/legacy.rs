@@ -53,11 +53,12 @@ pub fn take_output(operands: &mut Vec<PathBuf>) -> Result<Option<PathBuf>> {
     }
 }
 
-fn can_be_replaced(path: &Path) -> bool {
+/// It is missing, empty, PTX or no file at all, so writing to it loses no source.
+pub fn can_be_replaced(path: &Path) -> bool {
     let is_old_output = |source: Source| source.bytes().is_empty() || Preamble::parse(source.bytes()).is_ok();
     match path.metadata() {
         _ if is_standard_stream(path) || path == Path::new("/dev/stdout") => true,
-        Ok(metadata) if metadata.is_file() => Source::open(path).is_ok_and(is_old_output),
+        Ok(metadata) if metadata.is_file() => Source::open_text(path).is_ok_and(is_old_output),
         Ok(metadata) => metadata.file_type().is_char_device(),
         Err(_) => true,
     }
