@@ -19,15 +19,11 @@ mod verify;
 
 use nvptx_filters_ptx::{self as ptx, demangle, error};
 
-// Loading libgcc_s for its unwinder alone would be a fifth of the run time of a small job.
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle")]
-unsafe extern "C" {}
-
 pub use cli::Family;
 pub use cli::arch::arch;
 pub use cli::assemble::assemble;
 pub use cli::clcc::clcc;
+pub use cli::last_words::Allocator;
 pub use cli::link::link;
 pub use cli::nm::list_symbols;
 pub use cli::run::run;
