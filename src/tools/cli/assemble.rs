@@ -73,8 +73,8 @@ pub fn assemble(family: Family) -> ExitCode {
 fn work(command: &Command, family: Family, options: &Options) -> Result<()> {
     let standard = Path::new("-");
     let source = match &options.inputs[..] {
-        [] => Source::open(standard)?,
-        [path] => Source::open(path)?,
+        [] => Source::open_text(standard)?,
+        [path] => Source::open_text(path)?,
         _ => {
             return Err(Error::Usage(
                 "too many input files: give one, or concatenate them into a pipe".into(),
