@@ -6,6 +6,11 @@ mod finds;
 #[cfg(test)]
 mod generated;
 
+#[cfg(not(test))]
+pub use crate::cli::properties::{flags, response_file};
+#[cfg(not(test))]
+pub use crate::verify::properties::{cubin, ptxas_log};
+
 use crate::io::source::Source;
 use crate::link::{Inputs, Options};
 use crate::object::{Input, RING_INFIX};
