@@ -11,7 +11,9 @@ export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
 
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=target)
 
-.PHONY: all demo check check-corpus check-gpu lint bench bench-scale fuzz install uninstall clean need-peers
+PORTABILITY = check-msrv check-aarch64 check-ppc64le check-overflow
+
+.PHONY: all demo check check-corpus check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
 
 all:
 	$(CARGO) build --release --locked
@@ -28,6 +30,9 @@ check-corpus: need-peers all
 
 check-gpu: all
 	scripts/check-gpu
+
+$(PORTABILITY):
+	JOBS=$(JOBS) scripts/check-portability $(@:check-%=%) $(TESTS)
 
 lint:
 	$(CARGO) fmt --check
