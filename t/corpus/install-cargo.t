@@ -8,14 +8,24 @@ need_commands cargo git tar make
 export CARGO_TARGET_DIR=${BIN%/*}/install-test CARGO_INCREMENTAL=0
 cargo_install() { cargo install --quiet --locked --debug "$@"; }
 
-ok 'cargo package' cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$ROOT/Cargo.toml"
-mkdir unpacked
-tar -C unpacked --strip-components=1 -xmf \
-  "$CARGO_TARGET_DIR/package/nvptx-filters-$(nvptx-run --version | sed 's/.* //').crate"
-ok 'the package builds by itself' cargo_install --path unpacked --root from-package
+# The other crates of the workspace are in no registry, so each package stands in for its own entry.
+rm -rf "$CARGO_TARGET_DIR/package"
+ok 'cargo package' cargo package --quiet --workspace --locked --no-verify --allow-dirty --manifest-path "$ROOT/Cargo.toml"
+mkdir packages
+echo '[patch.crates-io]' >patch.toml
+for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
+  name=$(basename "${crate%-*}")
+  mkdir "packages/$name"
+  tar -C "packages/$name" --strip-components=1 -xmf "$crate"
+  echo "$name.path = '$PWD/packages/$name'" >>patch.toml
+done
+ok 'the packages build by themselves' \
+  cargo_install --config patch.toml --path packages/nvptx-filters --root from-package
 check_pipeline package from-package/bin
-ok 'and holds all that make install needs' \
-  make -C unpacked install CARGO=true BIN="$PWD/from-package/bin" PREFIX="$PWD/from-make" DESTDIR=
+# Cargo installs no library.
+find "$BIN" -maxdepth 1 -name '*.so' -exec cp -t from-package/bin {} +
+ok 'and hold all that make install needs' \
+  make -C packages/nvptx-filters install CARGO=true BIN="$PWD/from-package/bin" PREFIX="$PWD/from-make" DESTDIR=
 check_pipeline "the package's make install" from-make/bin
 
 if git -C "$ROOT" rev-parse --git-dir &>/dev/null; then
@@ -25,6 +35,7 @@ if git -C "$ROOT" rev-parse --git-dir &>/dev/null; then
     tar -C "$ROOT" --null --ignore-failed-read -cT - | tar -C nvptx-install-test -x
   git -C nvptx-install-test add -A
   git -C nvptx-install-test -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm test
+  # The name is needed, because the fuzzers are a second package with programs.
   ok 'cargo install --git' cargo_install --git "file://$PWD/nvptx-install-test" --root from-git nvptx-filters
   # Cargo keeps a clone for each URL, and this one will not be seen again.
   rm -rf "${CARGO_HOME:-$HOME/.cargo}"/git/{db,checkouts}/nvptx-install-test-*
@@ -33,5 +44,5 @@ else
   skip 'the source is not a git checkout'
 fi
 # Each run builds from a new path, so only the dependencies are worth keeping.
-cargo clean --quiet --manifest-path "$ROOT/Cargo.toml" --package nvptx-filters
+for package in packages/*; do cargo clean --quiet --manifest-path "$ROOT/Cargo.toml" --package "${package##*/}"; done
 finish
