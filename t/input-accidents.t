@@ -7,7 +7,7 @@
 "$ROOT/scripts/generate" stream 400 >/dev/null
 cut_short() { : >large.o; }
 shift_lines() { tail -c +4 input 1<>large.o; }
-scramble() { tr 'a-z' '{' <input 1<>large.o; }
+scramble() { tr '[:lower:]' '{' <input 1<>large.o; }
 replace() { cp input other && mv other large.o; }
 fresh() { cp input large.o && touch -d yesterday large.o; }
 changed='large.o: the file changed while it was being read'

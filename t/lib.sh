@@ -107,8 +107,8 @@ eventually() {
   return 1
 }
 
-# Ends the file, with status 1 if a test failed.
+# The last command of a file, whose status is then 1 if a test failed.
 finish() {
   echo "1..$tests"
-  exit $((failures > 0))
+  ((failures == 0))
 }

@@ -18,6 +18,7 @@ wait
 is 'a reader never misses the file during a relink' "$(sort -u seen)" read
 
 mkdir out
+cp old out/image
 # inject CALLS FAULT: relinks out/image while these system calls meet the fault.
 inject() {
   cp old out/image
