@@ -7,7 +7,12 @@ mod finds;
 mod generated;
 
 use crate::assemble::add_context;
+#[cfg(not(test))]
+pub use crate::cli::properties::{flags, response_file};
 use crate::extract::{self, Choice};
+#[cfg(not(test))]
+pub use crate::verify::properties::{cubin, ptxas_log};
+
 use crate::io::source::Source;
 use crate::link::{Inputs, Options};
 use crate::object::{CYCLE_INFIX, Input};
