@@ -17,7 +17,7 @@ faults() {
     try env NVPTX_CPU_NATIVE=$way nvptx-run image
     reports+=("$status $out $err")
   done
-  has "$1" "${reports[0]}" "127 50 nvptx-run: error getting kernel result: " "${@:3}" " test (image[2]:8)" " __main"
+  has "$1" "${reports[0]}" "127 50 nvptx-run: " "${@:3}" " test (image[2]:8)" " __main"
   is "$1, in machine code" "${reports[1]}" "${reports[0]}"
 }
 
@@ -58,7 +58,7 @@ try nvptx-run image
 has "the call stack has names and source lines" "$err" "#0 _Z5innerv (inner()) at aé.c:12" "#1 test at b.c:30"
 
 with_test 'mov.u32 %r, %laneid; setp.eq.u32 %p, %r, 5; @%p trap;' >image
-fails "a fault names its lane" 127 "in lane 5" nvptx-run -L 32 image
+fails "a fault names its lane" 127 "thread (5, 0, 0)" nvptx-run -L 32 image
 with_test 'mov.u32 %r, %laneid; and.b32 %r, %r, 1; bar.sync %r;' >image
 fails "lanes at different barriers" 127 "deadlock" nvptx-run -L 2 image
 

@@ -26,6 +26,10 @@ pub struct Variable<'a> {
     /// The 8 of `%r<8>`.
     pub family: Option<u64>,
     pub initializer: Option<Range<usize>>,
+    /// For a kernel's parameter marked `.ptr`: the state space that it points into, and the alignment there.
+    pub pointee: Option<(Option<Space>, u64)>,
+    /// The host can reach it too.
+    pub is_managed: bool,
 }
 
 impl<'a> Tokens<'a> {
@@ -51,7 +55,8 @@ impl<'a> Tokens<'a> {
     fn attributes(&mut self) -> Parsed<Variable<'a>> {
         let (mut space, mut ty, mut vector, mut alignment) = (None, None, 1, 1);
         // After `.ptr`, the state space and alignment are those of what is pointed to.
-        let mut is_pointer = false;
+        let mut pointee: Option<(Option<Space>, u64)> = None;
+        let mut is_managed = false;
         while self.next.kind == Kind::Directive {
             let token = self.take();
             match &token.text[1..] {
@@ -59,8 +64,12 @@ impl<'a> Tokens<'a> {
                 b"reg" if space.is_none() => space = Some(None),
                 b"v2" => vector = 2,
                 b"v4" => vector = 4,
-                b"ptr" => is_pointer = true,
-                b"attribute" => self.skip_attribute()?,
+                b"v8" => vector = 8,
+                b"ptr" => pointee = Some((None, 4)),
+                b"attribute" => {
+                    is_managed |= self.after_next().text == b".managed";
+                    self.skip_attribute()?;
+                }
                 b"align" => {
                     let number = self.next;
                     let value = self.literal()?;
@@ -70,10 +79,12 @@ impl<'a> Tokens<'a> {
                             format!("is not a power of two up to {GREATEST_ALIGNMENT}"),
                         ));
                     }
-                    alignment = if is_pointer { alignment } else { value };
+                    *pointee.as_mut().map_or(&mut alignment, |(_, alignment)| alignment) = value;
                 }
                 word => match (Space::named(word), Type::named(word)) {
-                    (Some(_), _) if is_pointer => {}
+                    (named @ Some(_), _) if pointee.is_some() => {
+                        pointee = pointee.map(|(_, alignment)| (named, alignment))
+                    }
                     (Some(named), _) if space.is_none() => space = Some(Some(named)),
                     (_, Some(named)) if ty.is_none() => ty = Some(named),
                     _ => return Err(about(token, "is not something that the CPU device can declare here")),
@@ -93,10 +104,12 @@ impl<'a> Tokens<'a> {
             size,
             family: None,
             initializer: None,
+            pointee,
+            is_managed,
         })
     }
 
-    /// The `(...)` of `.attribute`, which concerns only the host's view of memory.
+    /// The `(...)` of `.attribute`.
     pub(super) fn skip_attribute(&mut self) -> Parsed<()> {
         self.expect(b'(')?;
         self.skip_to(b")");

@@ -10,7 +10,7 @@ impl Variable<'_> {
         let Some(range) = self.initializer.clone() else { return Ok(()) };
         let tokens = &mut Tokens::new(text, range);
         let element = self.ty.bytes();
-        // The bytes that a pair of braces covers, at each depth.
+        // The bytes that a pair of braces may hold, at each depth.
         let mut spans = vec![self.size];
         let vector = Some(u64::from(self.vector)).filter(|&length| length > 1);
         for length in self.dimensions.iter().copied().chain(vector) {
@@ -41,9 +41,8 @@ impl Variable<'_> {
                 cell.ok_or_else(too_many)?.copy_from_slice(&value.to_le_bytes()[..element as usize]);
                 position += element;
             }
-            while let Some(end) = open_ends.pop_if(|_| tokens.eat(b'}')) {
-                position = end;
-            }
+            // The ISA says that a short row is padded, but `ptxas` goes straight on with the next.
+            while open_ends.pop_if(|_| tokens.eat(b'}')).is_some() {}
             if open_ends.is_empty() {
                 return if tokens.next.kind == Kind::End {
                     Ok(())

@@ -8,6 +8,8 @@ pub enum Scalar<'a> {
     Constant(Constant),
     /// `name` or `name+8`.
     Name(Token<'a>, u64),
+    /// `array[1]` or `array[%i]`, as `Name` but counted in elements.
+    Element(Token<'a>, Option<Token<'a>>, u64),
     /// `!p`
     Not(Token<'a>),
 }
@@ -56,9 +58,22 @@ impl<'a> Tokens<'a> {
             Ok(Scalar::Not(self.take()))
         } else if self.next.kind == Kind::Word && self.next.text != b"WARP_SZ" {
             let name = self.take();
-            Ok(Scalar::Name(name, if self.next.is(b'+') || self.next.is(b'-') { self.integer()? } else { 0 }))
+            if !self.eat(b'[') {
+                return Ok(Scalar::Name(name, self.displacement()?));
+            }
+            let element = match self.next.kind {
+                Kind::Word => Scalar::Element(name, Some(self.take()), self.displacement()?),
+                _ => Scalar::Element(name, None, self.integer()?),
+            };
+            self.expect(b']')?;
+            Ok(element)
         } else {
             self.constant().map(Scalar::Constant)
         }
+    }
+
+    /// The `+8` after a name, if there is one.
+    fn displacement(&mut self) -> Parsed<u64> {
+        if self.next.is(b'+') || self.next.is(b'-') { self.integer() } else { Ok(0) }
     }
 }

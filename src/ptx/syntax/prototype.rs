@@ -9,6 +9,10 @@ use crate::lexer::Kind;
 pub struct Prototype<'a> {
     pub results: Vec<Variable<'a>>,
     pub parameters: Vec<Variable<'a>>,
+    /// A kernel's `.maxntid`.
+    pub largest_block: Option<[u32; 3]>,
+    /// A kernel's `.reqntid`.
+    pub required_block: Option<[u32; 3]>,
 }
 
 /// A prototype as `nvlink` compares it: names, signedness and alignment don't count.
@@ -21,6 +25,8 @@ pub struct Signature {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Shape {
     pub size: u64,
+    /// Of each element of a vector register; otherwise the same as `size`.
+    pub element_size: u64,
     class: Class,
 }
 
@@ -42,19 +48,28 @@ impl<'a> Tokens<'a> {
         let results = self.parameters()?;
         self.name()?;
         let parameters = self.parameters()?;
-        // `.noreturn`, `.maxntid 256, 1, 1` and the like guide a compiler, and change no result.
+        // The others, such as `.noreturn`, guide a compiler and change no result.
+        let (mut largest_block, mut required_block) = (None, None);
         while self.next.kind == Kind::Directive {
-            if self.take().text == b".pragma" {
+            let directive = self.take().text;
+            if directive == b".pragma" {
                 self.skip_to(b";");
                 self.expect(b';')?;
             } else if self.next.kind == Kind::Number {
-                self.list(Tokens::literal)?;
+                let numbers = self.list(Tokens::literal)?;
+                let block =
+                    [0, 1, 2].map(|axis| numbers.get(axis).map_or(1, |&n| n.min(u32::MAX.into()) as u32));
+                match directive {
+                    b".maxntid" => largest_block = Some(block),
+                    b".reqntid" => required_block = Some(block),
+                    _ => {}
+                }
             }
         }
         if !self.next.is(b';') && !self.next.is(b'{') && self.next.kind != Kind::End {
             return Err(self.next.unexpected("';' or a function body"));
         }
-        Ok(Prototype { results, parameters })
+        Ok(Prototype { results, parameters, largest_block, required_block })
     }
 
     fn parameters(&mut self) -> Parsed<Vec<Variable<'a>>> {
@@ -70,7 +85,8 @@ impl Prototype<'_> {
                 Some(_) => Class::Float,
                 None => Class::Integer,
             };
-            Shape { size: variable.size, class }
+            let element_size = if variable.space.is_none() { variable.ty.bytes() } else { variable.size };
+            Shape { size: variable.size, element_size, class }
         };
         Signature {
             results: self.results.iter().map(shape).collect(),
@@ -82,8 +98,9 @@ impl Prototype<'_> {
 impl Signature {
     /// Integers of these sizes.
     pub fn of_integers(results: &[u64], parameters: &[u64]) -> Signature {
-        let shapes =
-            |sizes: &[u64]| sizes.iter().map(|&size| Shape { size, class: Class::Integer }).collect();
+        let shapes = |sizes: &[u64]| {
+            sizes.iter().map(|&size| Shape { size, element_size: size, class: Class::Integer }).collect()
+        };
         Signature { results: shapes(results), parameters: shapes(parameters) }
     }
 

@@ -1,0 +1,263 @@
+//! Orders a function's blocks so that diverged lanes meet again.
+//!
+//! A warp always runs those lanes that are earliest in the function. If every block comes after all
+//! that lead to it, and each loop lies in one piece with its only way back at the end, then lanes
+//! wait for each other at the first block that they have in common.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use crate::ir::{Body, Instruction, Op};
+
+/// What a look at memory that finds nothing new costs of a warp's turn, in instructions.
+pub const POLL_COST: u32 = 4096;
+const LONGEST_SPIN_LOOP: usize = 32;
+/// An iteration of a long loop rarely runs all of it.
+const GREATEST_LOOP_COST: usize = 256;
+const NONE: usize = usize::MAX;
+
+struct Graph {
+    blocks: Vec<Range<usize>>,
+    /// The block of each instruction.
+    block_at: Vec<usize>,
+    successors: Vec<Vec<usize>>,
+}
+
+/// A depth-first search from the entry.
+struct Search {
+    preorder: Vec<usize>,
+    /// For each block, the positions in `preorder` of itself and its descendants.
+    subtree: Vec<Range<usize>>,
+    postorder: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+enum Piece {
+    Block(usize),
+    /// A jump back to this header, which ends its loop.
+    Latch(usize),
+}
+
+/// Reorders the instructions, drops those that nothing reaches, and marks the blocks.
+pub fn arrange(body: &mut Body) {
+    let graph = Graph::of(body);
+    let search = Search::of(&graph);
+    let pieces = order(&graph, &search, body);
+    rewrite(body, &graph, &search, &pieces);
+    mark_blocks(body);
+}
+
+impl Graph {
+    fn of(body: &Body) -> Graph {
+        let mut starts = vec![false; body.instructions.len() + 1];
+        for (pc, instruction) in body.instructions.iter().enumerate() {
+            instruction.op.targets().iter().for_each(|&target| starts[target as usize] = true);
+            starts[pc + 1] |= !instruction.op.targets().is_empty() || !instruction.falls_through();
+        }
+        let (mut blocks, mut block_at) = (Vec::<Range<usize>>::new(), Vec::new());
+        for (pc, &starts) in starts[..body.instructions.len()].iter().enumerate() {
+            match blocks.last_mut().filter(|_| !starts) {
+                Some(block) => block.end = pc + 1,
+                None => blocks.push(pc..pc + 1),
+            }
+            block_at.push(blocks.len() - 1);
+        }
+        let successors =
+            blocks.iter().map(|block| body.successors(block.end - 1).map(|pc| block_at[pc]).collect());
+        Graph { successors: successors.collect(), blocks, block_at }
+    }
+}
+
+impl Search {
+    fn of(graph: &Graph) -> Search {
+        let mut search = Search {
+            preorder: vec![0],
+            subtree: vec![NONE..NONE; graph.blocks.len()],
+            postorder: Vec::new(),
+        };
+        search.subtree[0].start = 0;
+        let mut path = vec![(0, graph.successors[0].iter())];
+        while let Some((block, rest)) = path.last_mut() {
+            match rest.find(|&&next| search.subtree[next].start == NONE) {
+                Some(&next) => {
+                    search.subtree[next].start = search.preorder.len();
+                    search.preorder.push(next);
+                    path.push((next, graph.successors[next].iter()));
+                }
+                None => {
+                    search.subtree[*block].end = search.preorder.len();
+                    search.postorder.push(*block);
+                    path.pop();
+                }
+            }
+        }
+        search
+    }
+
+    /// Whether `block` is `ancestor` or below it, so that an edge from one to the other goes back.
+    fn is_below(&self, block: usize, ancestor: usize) -> bool {
+        self.subtree[ancestor].contains(&self.subtree[block].start)
+    }
+}
+
+/// For each block, the header of the innermost loop around it (for a header, the next loop out),
+/// and the blocks that jump back to it. Loops are collapsed from the inside out, as Tarjan does.
+fn nest_loops(graph: &Graph, search: &Search) -> (Vec<usize>, Vec<Vec<usize>>) {
+    let count = graph.blocks.len();
+    let (mut entering, mut returning) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+    for &block in &search.preorder {
+        for &next in &graph.successors[block] {
+            let edges = if search.is_below(block, next) { &mut returning } else { &mut entering };
+            edges[next].push(block);
+        }
+    }
+    let (mut header_of, mut collapsed) = (vec![NONE; count], Vec::from_iter(0..count));
+    for &header in search.preorder.iter().rev() {
+        let mut pending = returning[header].clone();
+        while let Some(mut block) = pending.pop() {
+            while collapsed[block] != block {
+                collapsed[block] = collapsed[collapsed[block]];
+                block = collapsed[block];
+            }
+            // An edge from outside into the middle of a loop does not make its source a member.
+            if block != header && search.is_below(block, header) {
+                (header_of[block], collapsed[block]) = (header, header);
+                pending.append(&mut entering[block]);
+            }
+        }
+    }
+    (header_of, returning)
+}
+
+fn order(graph: &Graph, search: &Search, body: &Body) -> Vec<Piece> {
+    let (header_of, returning) = nest_loops(graph, search);
+    // The blocks and inner loops of each loop, last first, as they go on a stack.
+    let (mut members, mut pending) = (vec![Vec::new(); graph.blocks.len()], Vec::new());
+    for &block in &search.postorder {
+        members.get_mut(header_of[block]).unwrap_or(&mut pending).push(Piece::Block(block));
+    }
+    let mut pieces = Vec::new();
+    while let Some(piece) = pending.pop() {
+        match (piece, pieces.last()) {
+            (Piece::Block(block), _) if !returning[block].is_empty() => {
+                pending.push(Piece::Latch(block));
+                pending.append(&mut members[block]);
+            }
+            // A loop that ends with its only way back needs no latch.
+            (Piece::Latch(header), Some(&Piece::Block(last)))
+                if returning[header] == [last]
+                    && !matches!(body.instructions[graph.blocks[last].end - 1].op, Op::Switch { .. }) =>
+            {
+                continue;
+            }
+            _ => {}
+        }
+        pieces.push(piece);
+    }
+    pieces
+}
+
+fn rewrite(body: &mut Body, graph: &Graph, search: &Search, pieces: &[Piece]) {
+    let (mut piece_of, mut latch_of) = (vec![NONE; graph.blocks.len()], vec![NONE; graph.blocks.len()]);
+    for (index, &piece) in pieces.iter().enumerate() {
+        match piece {
+            Piece::Block(block) => piece_of[block] = index,
+            Piece::Latch(header) => latch_of[header] = index,
+        }
+    }
+    let destination = |from: usize, pc: usize| match graph.block_at[pc] {
+        to if search.is_below(from, to) && latch_of[to] != NONE => latch_of[to] as u32,
+        to => piece_of[to] as u32,
+    };
+    let mut old: Vec<_> = std::mem::take(&mut body.instructions).into_iter().map(Some).collect();
+    let old_origins = std::mem::take(&mut body.origins);
+    // Targets are pieces at first, and then become places.
+    let mut starts = Vec::new();
+    for (index, &piece) in pieces.iter().enumerate() {
+        starts.push(body.instructions.len() as u32);
+        let (next, origin) = match piece {
+            Piece::Latch(header) => (Some(piece_of[header] as u32), graph.blocks[header].start),
+            Piece::Block(block) => {
+                let range = graph.blocks[block].clone();
+                body.instructions.extend(old[range.clone()].iter_mut().filter_map(Option::take));
+                body.origins.extend(&old_origins[range.clone()]);
+                let Some(last) = body.instructions.last_mut() else { continue };
+                retarget(last, |pc| destination(block, pc as usize));
+                (last.falls_through().then(|| destination(block, range.end)), range.end - 1)
+            }
+        };
+        if let Some(target) = next.filter(|&next| next as usize != index + 1) {
+            body.instructions.push(Instruction::new(Op::Jump { target, cost: 0 }));
+            body.origins.push(old_origins[origin]);
+        }
+    }
+    body.instructions
+        .iter_mut()
+        .for_each(|instruction| retarget(instruction, |piece| starts[piece as usize]));
+}
+
+fn retarget(instruction: &mut Instruction, change: impl Fn(u32) -> u32) {
+    match &mut instruction.op {
+        Op::Jump { target, .. } => *target = change(*target),
+        Op::Switch { targets, .. } => targets.iter_mut().for_each(|target| *target = change(*target)),
+        _ => {}
+    }
+}
+
+/// A block also ends wherever lanes may part, meet or wait, and each loop gets its cost.
+fn mark_blocks(body: &mut Body) {
+    body.instructions[0].starts_block = true;
+    for pc in 0..body.instructions.len() {
+        let op = &body.instructions[pc].op;
+        let is_volatile = op.access().is_some_and(|access| access.order != crate::ir::Order::Plain);
+        let goes_straight_on = matches!(
+            op,
+            Op::Compute(_)
+                | Op::Read { .. }
+                | Op::Load { .. }
+                | Op::Store { .. }
+                | Op::Atomic(_)
+                | Op::Fence
+                | Op::Reserve { .. }
+                | Op::Restore { .. }
+        );
+        let next = (is_volatile || !goes_straight_on).then_some(pc as u32 + 1);
+        for start in op.targets().iter().copied().chain(next).collect::<Vec<_>>() {
+            body.instructions.get_mut(start as usize).into_iter().for_each(|first| first.starts_block = true);
+        }
+        if let Op::Jump { target, .. } = body.instructions[pc].op
+            && target as usize <= pc
+        {
+            let range = target as usize..pc + 1;
+            let cost = if only_waits(body, range.clone()) {
+                POLL_COST
+            } else {
+                range.len().min(GREATEST_LOOP_COST) as u32
+            };
+            body.instructions[pc].op = Op::Jump { target, cost };
+        }
+    }
+}
+
+/// Whether each iteration of a loop does the same until another thread, or time, changes what it reads.
+fn only_waits(body: &Body, range: Range<usize>) -> bool {
+    if range.len() > LONGEST_SPIN_LOOP {
+        return false;
+    }
+    let (mut inputs, mut written) = (HashSet::default(), HashSet::default());
+    range.into_iter().all(|pc| {
+        let op = &body.instructions[pc].op;
+        inputs.extend(body.reads(pc).filter(|register| !written.contains(register)));
+        written.extend(op.results().iter().copied());
+        matches!(
+            op,
+            Op::Compute(_)
+                | Op::Read { .. }
+                | Op::Load { .. }
+                | Op::Jump { .. }
+                | Op::Fence
+                | Op::Sleep { .. }
+        ) && op.results().iter().all(|register| !inputs.contains(register))
+    })
+}

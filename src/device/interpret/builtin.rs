@@ -1,0 +1,75 @@
+//! Calls of the driver's functions, which each lane makes for itself.
+
+use super::machine::Machine;
+use crate::ir::Reg;
+use crate::lanes::members;
+use crate::limits::WARP_SIZE;
+use crate::ptx::builtins::Builtin;
+use crate::ptx::error::printable;
+use crate::runtime::{Cause, vprintf};
+
+/// Of each string in the message of a failed assertion.
+const LONGEST_TEXT: usize = 4096;
+/// What printing costs of a warp's turn, so that a loop that prints sees its time limit soon.
+const PRINT_COST: u32 = 256;
+
+impl Machine<'_, '_> {
+    pub(super) fn call_driver(&mut self, builtin: Builtin, d: Reg, parameters: &[Reg]) -> Result<(), Cause> {
+        let (lanes, mut results) = (self.warp.current.lanes, [0; WARP_SIZE]);
+        for lane in members(lanes) {
+            let arguments =
+                std::array::from_fn(|index| parameters.get(index).map_or(0, |&p| self.frame().get(p, lane)));
+            results[lane] =
+                self.serve(builtin, lane, arguments).inspect_err(|_| self.culprit = Some(lane))?;
+        }
+        self.frame().set_vector(d, lanes, &results);
+        self.warp.current.pc += 1;
+        Ok(())
+    }
+
+    fn serve(&mut self, builtin: Builtin, lane: usize, arguments: [u64; 4]) -> Result<u64, Cause> {
+        let (services, memory) = (self.surroundings.services, self.surroundings.memory);
+        let red_zone: u64 = self.observers.iter().map(|observer| observer.red_zone()).sum();
+        match (builtin, arguments) {
+            (Builtin::Vprintf, [format, values, ..]) => {
+                let mut text = Vec::new();
+                let count = vprintf(memory, lane, format, values, &mut text)?;
+                services.output.print(&text).map_err(Cause::Host)?;
+                self.spend(PRINT_COST);
+                Ok(u64::from(count as u32))
+            }
+            (Builtin::Malloc, [size, ..]) => {
+                let start = services.malloc(size.saturating_add(2 * red_zone))?;
+                if start == 0 {
+                    return Ok(0);
+                }
+                self.tell(self.warp.current, |observer, at| {
+                    observer.allocated(at, lane, start + red_zone, size);
+                    Ok(())
+                })?;
+                Ok(start + red_zone)
+            }
+            (Builtin::Free, [mut address, ..]) => {
+                self.tell(self.warp.current, |observer, at| {
+                    address = observer.frees(at, lane, address);
+                    Ok(())
+                })?;
+                services.free(if address == 0 { 0 } else { address.wrapping_sub(red_zone) }).map(|()| 0)
+            }
+            (Builtin::AssertFail, [claim, file, line, function]) => {
+                let text = |address| match address {
+                    0 => Ok(String::new()),
+                    _ => {
+                        memory.string(lane, address, LONGEST_TEXT).map(|bytes| printable(&bytes).into_owned())
+                    }
+                };
+                Err(Cause::Assertion(format!(
+                    "{}:{line}: {}: Assertion `{}` failed.",
+                    text(file)?,
+                    text(function)?,
+                    text(claim)?
+                )))
+            }
+        }
+    }
+}

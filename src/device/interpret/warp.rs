@@ -1,0 +1,202 @@
+//! A warp: its calls in progress, and the groups of lanes that are at the same place.
+
+use super::frame::Frame;
+use crate::code::Code;
+use crate::ir::{Barrier, Body, Op};
+use crate::lanes::Mask;
+use crate::limits::{MOST_LIVE_REGISTERS, WARP_SIZE};
+use crate::runtime::Cause;
+
+/// How long lanes run while others of their warp could, in instructions, before they give way.
+/// Without that, a lane could never hand a lock to another.
+const PATIENCE: u64 = 1 << 22;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum State {
+    #[default]
+    Ready,
+    /// It has had its turn, and runs again when no other can.
+    Deferred,
+    /// It is at a `.sync` instruction or a barrier, and not all the others are.
+    Waiting,
+}
+
+/// Lanes that execute together.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Group {
+    pub lanes: Mask,
+    pub frame: usize,
+    pub pc: usize,
+    pub state: State,
+    /// Generated code has stopped here, at something that only the interpreter does.
+    pub needs_interpreter: bool,
+}
+
+/// A whole warp at a barrier.
+#[derive(Clone, Copy)]
+pub struct Arrival {
+    pub number: usize,
+    /// How many threads the barrier waits for; 0 stands for the whole block.
+    pub threads: u32,
+    pub waits: bool,
+    /// Of `bar.red`: how many lanes have a true predicate.
+    pub ayes: u32,
+}
+
+#[derive(Default)]
+pub struct Warp {
+    /// In its block.
+    pub index: usize,
+    pub launched: Mask,
+    /// The lanes that have not exited.
+    pub live: Mask,
+    pub frames: Vec<Frame>,
+    /// The group that is running. It has no lanes when none is.
+    pub current: Group,
+    pub others: Vec<Group>,
+    unused_frames: Vec<usize>,
+    live_registers: usize,
+    impatience: u64,
+}
+
+impl Warp {
+    /// Starts a kernel in frame 0.
+    pub fn start(&mut self, index: usize, lanes: Mask, kernel: usize, body: &Body) -> Result<(), Cause> {
+        if self.live != 0 {
+            *self = Warp::default();
+        }
+        (self.index, self.launched, self.live, self.impatience) = (index, lanes, lanes, 0);
+        self.current =
+            Group { lanes, frame: self.push_frame(kernel, body, lanes, None)?, ..Group::default() };
+        Ok(())
+    }
+
+    pub fn push_frame(
+        &mut self,
+        function: usize,
+        body: &Body,
+        lanes: Mask,
+        caller: Option<(usize, usize)>,
+    ) -> Result<usize, Cause> {
+        self.live_registers += body.types.len();
+        if self.live_registers * self.launched.count_ones() as usize > MOST_LIVE_REGISTERS {
+            return Err(Cause::TooManyRegisters {
+                limit: MOST_LIVE_REGISTERS / self.launched.count_ones() as usize,
+            });
+        }
+        let index = self.unused_frames.pop().unwrap_or_else(|| {
+            self.frames.push(Frame::default());
+            self.frames.len() - 1
+        });
+        let depth = caller.map_or(0, |(frame, _)| self.frames[frame].depth + 1);
+        let frame = &mut self.frames[index];
+        (frame.function, frame.caller, frame.depth, frame.lanes) = (function, caller, depth, lanes);
+        frame.reset(body);
+        Ok(index)
+    }
+
+    /// Takes lanes out of a call. Its registers can still be read until the next one is made.
+    pub fn leave_frame(&mut self, index: usize, lanes: Mask) {
+        let frame = &mut self.frames[index];
+        frame.lanes &= !lanes;
+        if frame.lanes == 0 {
+            self.live_registers -= frame.register_count();
+            self.unused_frames.push(index);
+        }
+    }
+
+    /// Ends the current group's threads.
+    pub fn exit(&mut self) {
+        let (lanes, mut next) = (std::mem::take(&mut self.current.lanes), Some(self.current.frame));
+        while let Some(frame) = next {
+            self.leave_frame(frame, lanes);
+            next = self.frames[frame].caller.map(|(caller, _)| caller);
+        }
+        self.live &= !lanes;
+    }
+
+    /// Sends some of the current group's lanes, not all, to another instruction of their call.
+    pub fn split(&mut self, lanes: Mask, pc: usize) {
+        self.current.lanes &= !lanes;
+        self.park(Group { lanes, frame: self.current.frame, pc, ..Group::default() });
+    }
+
+    /// Sets a group aside. It joins any that is at the same place.
+    pub fn park(&mut self, group: Group) {
+        let waits = |group: &Group| group.state == State::Waiting;
+        let is_here = |other: &&mut Group| {
+            (other.frame, other.pc, waits(other)) == (group.frame, group.pc, waits(&group))
+        };
+        match self.others.iter_mut().find(is_here) {
+            _ if group.lanes == 0 => {}
+            Some(other) => {
+                other.lanes |= group.lanes;
+                other.needs_interpreter |= group.needs_interpreter;
+                (other.state, self.impatience) = (group.state, 0);
+            }
+            None => self.others.push(group),
+        }
+    }
+
+    /// Makes the deepest and then earliest group that can run the current one. False if none can.
+    #[inline]
+    pub fn choose(&mut self) -> bool {
+        if self.others.is_empty() { self.current.lanes != 0 } else { self.choose_among_several() }
+    }
+
+    fn choose_among_several(&mut self) -> bool {
+        if self.impatience > PATIENCE {
+            (self.current.state, self.impatience) = (State::Deferred, 0);
+        }
+        let current = std::mem::take(&mut self.current);
+        self.park(current);
+        if !self.others.iter().any(|group| group.state == State::Ready) {
+            self.recall_deferred();
+        }
+        let ready = self.others.iter().enumerate().filter(|(_, group)| group.state == State::Ready);
+        let best = ready.min_by_key(|(_, group)| (!self.frames[group.frame].depth, group.pc, group.lanes));
+        best.map(|(index, _)| index).inspect(|&index| self.current = self.others.swap_remove(index)).is_some()
+    }
+
+    /// Lets the groups that gave way run again. Returns whether there were any.
+    pub fn recall_deferred(&mut self) -> bool {
+        let deferred = self.others.iter_mut().filter(|group| group.state == State::Deferred);
+        deferred.map(|group| group.state = State::Ready).count() > 0
+    }
+
+    /// Notes that the current group has run for a while.
+    #[inline]
+    pub fn spend(&mut self, instructions: u64) {
+        if self.others.iter().any(|group| group.state != State::Waiting) {
+            self.impatience += instructions;
+        }
+    }
+
+    /// Moves every lane past the barrier that the warp is at, with the outcome of its vote.
+    pub fn pass_barrier(&mut self, code: &Code, ayes: u32, voters: u32) {
+        for group in &mut self.others {
+            let frame = &mut self.frames[group.frame];
+            if let Ok(body) = code.body(frame.function)
+                && let Op::Barrier(Barrier { vote: Some(vote), d, .. }) = body.instructions[group.pc].op
+            {
+                frame.set_uniform(d, group.lanes, vote.tally(ayes, voters) & body.mask(d));
+            }
+            (group.pc, group.state) = (group.pc + 1, State::Ready);
+        }
+        if let [only] = self.others[..] {
+            self.current = only;
+            self.others.clear();
+        }
+    }
+
+    /// The function and the instruction of each call in progress, from this one outwards.
+    pub fn calls(&self, frame: usize, pc: usize) -> impl Iterator<Item = (usize, usize)> {
+        let sites = std::iter::successors(Some((frame, pc)), |&(frame, _)| self.frames[frame].caller);
+        sites.map(|(frame, pc)| (self.frames[frame].function, pc))
+    }
+
+    /// A lane's number in its block.
+    pub fn thread(&self, lane: usize) -> usize {
+        self.index * WARP_SIZE + lane
+    }
+}

@@ -1,0 +1,330 @@
+//! Instructions. Every operand is a register; a constant is one that nothing writes.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use crate::memory::layout::window;
+use crate::ptx::builtins::Builtin;
+use crate::ptx::syntax::Signature;
+use crate::ptx::types::{Space, Type};
+use crate::semantics::exchange::{Exchange, Vote};
+use crate::semantics::{Primitive, Relation, Rule};
+
+/// An index into a function's registers. A register's bits above its type are zero.
+pub type Reg = u32;
+
+/// The constant 0, which also stands for an operand that is not there.
+pub const ZERO: Reg = 0;
+/// Written in place of a result that nobody wants, and never read.
+pub const DISCARD: Reg = 1;
+pub const CARRY: Reg = 2;
+/// The local address of the call's `.local` variables.
+pub const FRAME: Reg = 3;
+/// The stack pointer. It is every function's first parameter, and the others follow it.
+pub const STACK: Reg = 4;
+
+pub struct Instruction {
+    pub guard: Option<Guard>,
+    /// It starts a basic block. Diverged lanes meet, and generated code is entered, only at these.
+    pub starts_block: bool,
+    pub op: Op,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Guard {
+    pub predicate: Reg,
+    /// The value that lets a lane execute the instruction.
+    pub sense: bool,
+}
+
+pub enum Op {
+    Compute(Compute),
+    Read {
+        d: Reg,
+        special: Special,
+    },
+    Load {
+        access: Access,
+        d: Box<[Reg]>,
+    },
+    Store {
+        access: Access,
+        values: Box<[Reg]>,
+    },
+    Atomic(Box<Atomic>),
+    Fence,
+    /// Moves the stack pointer down by `bytes`, and on to a multiple of `alignment`.
+    Reserve {
+        bytes: Reg,
+        alignment: u64,
+    },
+    /// `stackrestore`
+    Restore {
+        to: Reg,
+    },
+    /// A backward one costs `cost` of the warp's turn.
+    Jump {
+        target: u32,
+        cost: u32,
+    },
+    Switch {
+        index: Reg,
+        targets: Box<[u32]>,
+    },
+    Call(Box<Call>),
+    Return,
+    Exit,
+    Trap(&'static str),
+    Sleep {
+        nanoseconds: Reg,
+    },
+    Collective(Box<Collective>),
+    Barrier(Barrier),
+    /// The body of one of the driver's functions.
+    Builtin {
+        builtin: Builtin,
+        d: Reg,
+        arguments: Box<[Reg]>,
+    },
+}
+
+pub struct Compute {
+    pub d: Reg,
+    pub sources: [Reg; 4],
+    pub rule: Rule,
+    /// The bits of the rule's result that count.
+    pub kept: u64,
+    /// What the rule amounts to, if a code generator can know.
+    pub primitive: Option<Primitive>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Special {
+    /// `%tid`, along an axis.
+    Thread(usize),
+    Lane,
+    LaneMask(Relation),
+    /// Nanoseconds, shifted right by this much.
+    Clock(u32),
+    Launch(LaunchRegister),
+}
+
+/// An index into the special registers that are the same for a whole warp, and never change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LaunchRegister(pub usize);
+
+impl LaunchRegister {
+    /// These three have three axes each.
+    pub const BLOCK_SIZE: usize = 0;
+    pub const BLOCK: usize = 3;
+    pub const GRID_SIZE: usize = 6;
+    pub const WARP: usize = 9;
+    pub const WORKER: usize = 10;
+    pub const WORKERS: usize = 11;
+    pub const GRID: usize = 12;
+    pub const DYNAMIC_SHARED: usize = 13;
+    pub const TOTAL_SHARED: usize = 14;
+    pub const COUNT: usize = 15;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Order {
+    Plain,
+    /// `.volatile` or `.relaxed`: another thread may be at the same place.
+    Relaxed,
+    /// `.acquire` for a load, `.release` for a store.
+    Ordered,
+}
+
+pub struct Access {
+    /// `None` for a generic address.
+    pub space: Option<Space>,
+    pub base: Reg,
+    pub offset: u64,
+    /// The base has 32 bits, and the sum wraps at that width.
+    pub is_narrow: bool,
+    /// Of each element.
+    pub ty: Type,
+    /// Of all elements together, which is also the alignment.
+    pub size: u64,
+    pub order: Order,
+    /// A bit for each state space that a generic address has been seen in, or is likely to be.
+    spaces_seen: AtomicU8,
+}
+
+impl Access {
+    pub fn new(space: Option<Space>, base: Reg, offset: u64, ty: Type, size: u64) -> Access {
+        Access {
+            space,
+            base,
+            offset,
+            is_narrow: false,
+            ty,
+            size,
+            order: Order::Plain,
+            spaces_seen: AtomicU8::new(0),
+        }
+    }
+
+    /// The generic address, given the value of the base.
+    #[inline]
+    pub fn address(&self, base: u64) -> u64 {
+        let sum = base.wrapping_add(self.offset);
+        (if self.is_narrow { u64::from(sum as u32) } else { sum }).wrapping_add(self.space.map_or(0, window))
+    }
+
+    #[inline]
+    pub fn note_space(&self, space: Space) {
+        let bit = 1 << if space == Space::Const { Space::Global } else { space } as u8;
+        if self.spaces_seen.load(Ordering::Relaxed) & bit == 0 {
+            self.spaces_seen.fetch_or(bit, Ordering::Relaxed);
+        }
+    }
+
+    /// The state spaces that it is expected to reach; global memory if nothing is known.
+    pub fn likely_spaces(&self) -> Vec<Space> {
+        let seen = match (self.space, self.spaces_seen.load(Ordering::Relaxed)) {
+            (Some(space), _) => return vec![space],
+            (None, 0) => return vec![Space::Global],
+            (None, seen) => seen,
+        };
+        [Space::Global, Space::Local, Space::Shared]
+            .into_iter()
+            .filter(|&space| seen >> space as u8 & 1 != 0)
+            .collect()
+    }
+}
+
+pub struct Atomic {
+    pub access: Access,
+    pub d: Reg,
+    pub sources: [Reg; 2],
+    pub operation: AtomicOperation,
+    /// From `[old, sources..]` to the new value.
+    pub in_global: Rule,
+    pub in_shared: Rule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AtomicOperation {
+    Add,
+    And,
+    Or,
+    Xor,
+    Exchange,
+    CompareAndSwap,
+    /// One that only its rule describes.
+    Other,
+}
+
+impl AtomicOperation {
+    /// Whether it is one that threads wait for a lock with, when it changes nothing.
+    pub fn can_poll(self) -> bool {
+        matches!(self, AtomicOperation::Exchange | AtomicOperation::CompareAndSwap)
+    }
+}
+
+pub struct Call {
+    pub callee: Callee,
+    /// The stack pointer first.
+    pub arguments: Box<[Reg]>,
+    pub results: Box<[Reg]>,
+}
+
+pub enum Callee {
+    Direct(usize),
+    Indirect { address: Reg, prototype: Signature },
+}
+
+pub struct Collective {
+    pub exchange: Exchange,
+    /// The mask of a `.sync` instruction. Without one, whoever is there takes part.
+    pub members: Option<Reg>,
+    pub sources: [Reg; 3],
+    /// A value and a predicate.
+    pub results: [Reg; 2],
+}
+
+#[derive(Clone, Copy)]
+pub struct Barrier {
+    pub number: Reg,
+    /// How many threads it waits for; 0 stands for the whole block.
+    pub threads: Reg,
+    /// False for `bar.arrive`.
+    pub waits: bool,
+    /// Every thread must come to this very instruction, as `bar` and `barrier.aligned` promise.
+    pub is_aligned: bool,
+    pub vote: Option<Vote>,
+    pub predicate: Reg,
+    pub d: Reg,
+}
+
+impl Op {
+    /// The registers that it writes.
+    pub fn results(&self) -> &[Reg] {
+        match self {
+            Op::Compute(Compute { d, .. })
+            | Op::Read { d, .. }
+            | Op::Barrier(Barrier { d, .. })
+            | Op::Builtin { d, .. } => std::slice::from_ref(d),
+            Op::Load { d, .. } => d,
+            Op::Atomic(atomic) => std::slice::from_ref(&atomic.d),
+            Op::Reserve { .. } | Op::Restore { .. } => &[STACK],
+            Op::Call(call) => &call.results,
+            Op::Collective(collective) => &collective.results,
+            _ => &[],
+        }
+    }
+
+    /// The registers that it reads, but for a function's results at its return.
+    pub fn sources(&self) -> impl Iterator<Item = Reg> {
+        let (list, more): (&[Reg], [Reg; 3]) = match self {
+            Op::Compute(compute) => (&compute.sources, [ZERO; 3]),
+            Op::Load { access, .. } => (&[], [access.base, ZERO, ZERO]),
+            Op::Store { access, values } => (values, [access.base, ZERO, ZERO]),
+            Op::Atomic(atomic) => (&atomic.sources, [atomic.access.base, ZERO, ZERO]),
+            &Op::Reserve { bytes, .. } => (&[], [bytes, STACK, ZERO]),
+            &Op::Restore { to } => (&[], [to, FRAME, ZERO]),
+            &Op::Switch { index: only, .. } | &Op::Sleep { nanoseconds: only } => (&[], [only, ZERO, ZERO]),
+            Op::Call(call) => match call.callee {
+                Callee::Indirect { address, .. } => (&call.arguments, [address, ZERO, ZERO]),
+                Callee::Direct(_) => (&call.arguments, [ZERO; 3]),
+            },
+            Op::Collective(collective) => {
+                (&collective.sources, [collective.members.unwrap_or(ZERO), ZERO, ZERO])
+            }
+            &Op::Barrier(Barrier { number, threads, predicate, .. }) => (&[], [number, threads, predicate]),
+            Op::Builtin { arguments, .. } => (arguments, [ZERO; 3]),
+            _ => (&[], [ZERO; 3]),
+        };
+        list.iter().copied().chain(more).filter(|&source| source != ZERO)
+    }
+
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Op::Load { access, .. } | Op::Store { access, .. } => Some(access),
+            Op::Atomic(atomic) => Some(&atomic.access),
+            _ => None,
+        }
+    }
+
+    /// Where it may jump to.
+    pub fn targets(&self) -> &[u32] {
+        match self {
+            Op::Jump { target, .. } => std::slice::from_ref(target),
+            Op::Switch { targets, .. } => targets,
+            _ => &[],
+        }
+    }
+}
+
+impl Instruction {
+    pub fn new(op: Op) -> Instruction {
+        Instruction { guard: None, starts_block: false, op }
+    }
+
+    /// Whether the next instruction may follow it.
+    pub fn falls_through(&self) -> bool {
+        self.guard.is_some()
+            || !matches!(self.op, Op::Jump { .. } | Op::Switch { .. } | Op::Return | Op::Exit | Op::Trap(_))
+    }
+}

@@ -1,0 +1,163 @@
+//! Linked modules, with their variables in memory.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::source::Source;
+use crate::memory::layout::{FUNCTION_SPACING, window};
+use crate::memory::{Allocation, Region};
+use crate::ptx::builtins::Builtin;
+use crate::ptx::demangle::describe;
+use crate::ptx::lexer::Token;
+use crate::ptx::syntax::{Parsed, Prototype, Signature, about};
+use crate::ptx::types::{Space, Type};
+
+pub struct Program {
+    pub units: Vec<Unit>,
+    pub functions: Vec<Function>,
+    pub variables: Vec<Placed>,
+    /// What the names that are not local to a module mean.
+    pub globals: HashMap<Box<[u8]>, Symbol>,
+    /// The memory that holds the variables.
+    pub allocations: Vec<Arc<Allocation>>,
+    /// Where dynamic shared memory starts, after every `.shared` variable.
+    pub dynamic_shared: u64,
+    /// Where the `.const` variables start.
+    pub constants: u64,
+}
+
+/// A module, and what its names mean.
+pub struct Unit {
+    pub source: Arc<Source>,
+    pub symbols: HashMap<Box<[u8]>, Symbol>,
+    /// The variables that are declared inside functions, by the offset of their names in the text.
+    pub statics: HashMap<usize, usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Symbol {
+    Function(usize),
+    Variable(usize),
+    /// Declared, but neither defined nor needed.
+    Undefined,
+}
+
+/// A `.global`, `.const` or `.shared` variable.
+#[derive(Clone)]
+pub struct Placed {
+    pub name: Box<[u8]>,
+    pub space: Space,
+    /// In its own state space.
+    pub address: u64,
+    /// 0 for dynamic shared memory.
+    pub size: u64,
+    pub element_size: u64,
+}
+
+pub struct Function {
+    pub name: Box<[u8]>,
+    pub signature: Signature,
+    pub kernel: Option<Kernel>,
+    pub definition: Definition,
+}
+
+pub enum Definition {
+    /// The whole definition, in a unit's text.
+    Text {
+        unit: usize,
+        code: Range<usize>,
+    },
+    Driver(Builtin),
+}
+
+/// What a launch must agree with.
+#[derive(Clone)]
+pub struct Kernel {
+    pub parameters: Vec<Parameter>,
+    pub largest_block: Option<[u32; 3]>,
+    pub required_block: Option<[u32; 3]>,
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub ty: Type,
+    /// In the buffer that holds them all.
+    pub offset: usize,
+    pub size: usize,
+    /// An array or a vector, as a structure by value is written.
+    pub is_aggregate: bool,
+    /// With `.ptr`: the state space that it points into, and the alignment there.
+    pub pointee: Option<(Option<Space>, u64)>,
+}
+
+impl Kernel {
+    pub fn of(prototype: &Prototype) -> Kernel {
+        let mut end = 0usize;
+        let parameters = prototype.parameters.iter().map(|variable| {
+            let (offset, size) = (end.next_multiple_of(variable.alignment as usize), variable.size as usize);
+            end = offset + size;
+            let is_aggregate = !variable.dimensions.is_empty() || variable.vector > 1;
+            Parameter { ty: variable.ty, offset, size, is_aggregate, pointee: variable.pointee }
+        });
+        let Prototype { largest_block, required_block, .. } = *prototype;
+        Kernel { parameters: parameters.collect(), largest_block, required_block }
+    }
+
+    pub fn parameter_bytes(&self) -> usize {
+        self.parameters.last().map_or(0, |last| last.offset + last.size)
+    }
+}
+
+impl Unit {
+    pub fn symbol(&self, name: Token) -> Parsed<Symbol> {
+        self.symbols.get(name.text).copied().ok_or_else(|| about(name, "is not declared"))
+    }
+}
+
+impl Program {
+    /// The address as `mov` gives it or, if `generic`, as `cvta` does.
+    pub fn address(&self, symbol: Symbol, name: Token, generic: bool) -> Parsed<u64> {
+        match symbol {
+            Symbol::Function(index) => Ok(Region::Code.base() + index as u64 * FUNCTION_SPACING),
+            Symbol::Variable(index) => {
+                let Placed { space, address, .. } = self.variables[index];
+                Ok(address + if generic { window(space) } else { 0 })
+            }
+            Symbol::Undefined => Err(about(name, "is declared, but no module defines it")),
+        }
+    }
+
+    /// What the host means by a name. The driver finds those without linkage too.
+    pub fn find(&self, name: &[u8]) -> Option<Symbol> {
+        let local =
+            || self.units.iter().filter_map(|unit| unit.symbols.get(name)).find(|&&s| s != Symbol::Undefined);
+        self.globals.get(name).or_else(local).copied()
+    }
+
+    /// The function that an indirect call reaches, or what is wrong with the call.
+    #[inline]
+    pub fn callable_at(&self, address: u64, prototype: &Signature) -> Result<usize, String> {
+        let offset = address.wrapping_sub(Region::Code.base());
+        let index = usize::try_from(offset / FUNCTION_SPACING).unwrap_or(usize::MAX);
+        match self.functions.get(index).filter(|_| offset.is_multiple_of(FUNCTION_SPACING)) {
+            Some(function) if function.kernel.is_none() && function.signature.can_be_called_as(prototype) => {
+                Ok(index)
+            }
+            found => Err(bad_call(address, found, prototype)),
+        }
+    }
+}
+
+#[cold]
+fn bad_call(address: u64, found: Option<&Function>, prototype: &Signature) -> String {
+    let why = match found {
+        None => "which is not a function's".to_string(),
+        Some(function) if function.kernel.is_some() => format!("the kernel {}", describe(&function.name)),
+        Some(function) => {
+            format!("as {prototype}, but {} is {}", describe(&function.name), function.signature)
+        }
+    };
+    format!("bad indirect call to address {address:#x}, {why}")
+}

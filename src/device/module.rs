@@ -1,0 +1,40 @@
+//! A loaded program, which any number of launches may share.
+
+use crate::code::Code;
+use crate::load::{Kernel, Program, Symbol};
+use crate::ptx::error::Result;
+
+pub struct Module {
+    pub(crate) code: Code,
+}
+
+impl Module {
+    pub(crate) fn new(code: Code) -> Module {
+        Module { code }
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.code.program
+    }
+
+    /// The kernel of this name, with its index among the program's functions.
+    pub fn kernel(&self, name: &[u8]) -> Option<(usize, &Kernel)> {
+        let Symbol::Function(index) = self.program().find(name)? else { return None };
+        Some((index, self.program().functions[index].kernel.as_ref()?))
+    }
+
+    /// Decodes a function now, which otherwise happens on its first call.
+    pub fn decode(&self, function: usize) -> Result<()> {
+        self.code.body(function).map(drop).map_err(Clone::clone)
+    }
+
+    /// The bytes of the `.shared` variables that a kernel can reach. This decodes all that it calls.
+    pub fn static_shared_bytes(&self, kernel: usize) -> u64 {
+        self.code.static_shared_bytes(kernel)
+    }
+
+    /// A function in the typed form, as text.
+    pub fn dump(&self, function: usize) -> Result<String> {
+        self.code.body(function).map(ToString::to_string).map_err(Clone::clone)
+    }
+}

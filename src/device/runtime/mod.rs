@@ -1,0 +1,12 @@
+//! What the driver gives a running kernel: a heap, `vprintf`, a clock, and faults that say where.
+
+mod fault;
+mod heap;
+mod place;
+mod printf;
+mod services;
+
+pub use fault::{Cause, Fault};
+pub use place::{Place, StackFrame};
+pub use printf::vprintf;
+pub use services::{Clock, Output, Services};

@@ -1,0 +1,166 @@
+//! Runs one block on one thread of the host. Its warps take turns, in a fixed order.
+
+use std::collections::VecDeque;
+
+use super::barriers::{Barriers, Release};
+use super::grid::Grid;
+use crate::interpret::{Machine, Observer, Stop, Surroundings, Warp};
+use crate::ir::{LaunchRegister, STACK};
+use crate::lanes::{Mask, members};
+use crate::limits::WARP_SIZE;
+use crate::memory::{BlockMemory, InUse};
+use crate::runtime::{Cause, Fault, Services};
+
+/// The length of a turn, in instructions.
+const TURN: i64 = 1 << 20;
+
+/// What a thread keeps from one block to the next, and from one launch to the next.
+#[derive(Default)]
+pub struct Workspace {
+    pub memory: BlockMemory,
+    /// A warp has a seat from its first turn to its exit, and the seat's stacks with it. The seat
+    /// that was left last is taken first, so a block without barriers keeps to one.
+    seats: Vec<Warp>,
+    free_seats: Vec<usize>,
+    ready: VecDeque<usize>,
+}
+
+pub struct Block<'b, 'o> {
+    pub grid: &'b Grid,
+    pub services: &'b Services,
+    pub global: &'b InUse<'b>,
+    pub workspace: &'b mut Workspace,
+    pub observers: &'b mut [Box<dyn Observer + 'o>],
+    pub registers: [u64; LaunchRegister::COUNT],
+    /// Called now and then while a block runs, and so even in an endless loop. It may end the launch.
+    pub between_turns: &'b dyn Fn() -> Result<(), Cause>,
+    /// What is left until then, in instructions. Short turns add up.
+    pub patience: i64,
+}
+
+impl Block<'_, '_> {
+    pub fn run(&mut self, coordinates: [u64; 3]) -> Result<(), Fault> {
+        self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&coordinates);
+        self.observers.iter_mut().for_each(|observer| observer.block_starts());
+        let warps = self.grid.threads.len();
+        let Workspace { seats, free_seats, ready, .. } = &mut *self.workspace;
+        seats.resize_with(seats.len().max(warps), Warp::default);
+        free_seats.clear();
+        free_seats.extend((0..warps).rev());
+        ready.clear();
+        ready.extend(0..warps);
+        let (mut barriers, mut seat_of) = (Barriers::new(warps), [None; WARP_SIZE]);
+        loop {
+            let Some(warp) = self.workspace.ready.pop_front() else {
+                let Some(&seat) = seat_of.iter().flatten().next() else { return Ok(()) };
+                match barriers.give_up_on_exited() {
+                    Some(release) => self.release(release, &seat_of),
+                    None => {
+                        return self
+                            .with_machine(self.workspace.seats[seat].index, seat, |_| Err(Cause::Deadlock));
+                    }
+                }
+                continue;
+            };
+            let is_new = seat_of[warp].is_none();
+            let seat =
+                *seat_of[warp].get_or_insert_with(|| self.workspace.free_seats.pop().unwrap_or_default());
+            let release = match self.take_turn(warp, seat, is_new)? {
+                Stop::OutOfFuel => {
+                    self.workspace.ready.push_back(warp);
+                    None
+                }
+                Stop::Barrier(arrival) => {
+                    if !arrival.waits {
+                        self.workspace.seats[seat].pass_barrier(&self.grid.launch.module.code, 0, 0);
+                        self.workspace.ready.push_back(warp);
+                    }
+                    barriers.arrive(warp, self.workspace.seats[seat].live.count_ones(), arrival)
+                }
+                Stop::Stuck => return self.with_machine(warp, seat, |_| Err(Cause::Deadlock)),
+                Stop::Exited => {
+                    self.workspace.free_seats.extend(seat_of[warp].take());
+                    barriers.leave()
+                }
+            };
+            if let Some(release) = release {
+                self.release(release, &seat_of);
+            }
+        }
+    }
+
+    fn release(&mut self, Release { number, barrier, absent }: Release, seat_of: &[Option<usize>]) {
+        let absent = absent * WARP_SIZE as u32;
+        self.observers.iter_mut().for_each(|observer| observer.releases(number, barrier.waiting, absent));
+        for (warp, seat) in members(barrier.waiting).filter_map(|warp| Some((warp, seat_of[warp]?))) {
+            self.workspace.seats[seat].pass_barrier(
+                &self.grid.launch.module.code,
+                barrier.ayes,
+                barrier.voters,
+            );
+            self.workspace.ready.push_back(warp);
+        }
+    }
+
+    fn take_turn(&mut self, warp: usize, seat: usize, is_new: bool) -> Result<Stop, Fault> {
+        /// What a turn counts for at least, since straight code uses no fuel.
+        const LEAST_COST: i64 = 1024;
+        let (grid, between_turns, mut patience) = (self.grid, self.between_turns, self.patience);
+        let stop = self.with_machine(warp, seat, |machine| {
+            if is_new {
+                start_warp(machine, grid, warp)?;
+            }
+            if patience <= 0 {
+                patience = TURN;
+                between_turns()?;
+            }
+            let stop = run_warp(machine);
+            patience -= LEAST_COST + TURN - machine.fuel;
+            stop
+        });
+        self.patience = patience;
+        stop
+    }
+
+    fn with_machine<T>(
+        &mut self,
+        warp: usize,
+        seat: usize,
+        work: impl FnOnce(&mut Machine) -> Result<T, Cause>,
+    ) -> Result<T, Fault> {
+        self.registers[LaunchRegister::WARP] = warp as u64;
+        let surroundings = Surroundings {
+            code: &self.grid.launch.module.code,
+            services: self.services,
+            memory: self.workspace.memory.view(self.global, seat),
+            threads: &self.grid.threads[warp],
+            registers: self.registers,
+        };
+        let (warp, observers) = (&mut self.workspace.seats[seat], &mut *self.observers);
+        let mut machine = Machine { surroundings: &surroundings, warp, observers, fuel: TURN, culprit: None };
+        work(&mut machine).map_err(|cause| machine.fault(cause))
+    }
+}
+
+fn start_warp(machine: &mut Machine, grid: &Grid, warp: usize) -> Result<(), Cause> {
+    let (launch, body) = (&grid.launch, machine.body_of(grid.launch.kernel)?);
+    let threads = (launch.block_threads() as usize - warp * WARP_SIZE).min(WARP_SIZE);
+    let lanes = Mask::MAX >> (WARP_SIZE - threads);
+    machine.warp.start(warp, lanes, launch.kernel, body)?;
+    let frame = machine.frame();
+    frame.set_uniform(STACK, lanes, launch.stack_size);
+    for (register, &value) in body.parameters.clone().skip(1).zip(&grid.arguments) {
+        frame.set_uniform(register, lanes, value);
+    }
+    machine.tell(machine.warp.current, |observer, at| observer.entered(at))
+}
+
+fn run_warp(machine: &mut Machine) -> Result<Stop, Cause> {
+    while machine.warp.choose() {
+        if machine.fuel <= 0 {
+            return Ok(Stop::OutOfFuel);
+        }
+        machine.run_block()?;
+    }
+    machine.why_idle()
+}
