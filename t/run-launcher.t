@@ -53,7 +53,7 @@ fails 'a missing file' 127 'cannot read nothing' nvptx-run nothing
 fails 'a folder' 127 'cannot read driver' nvptx-run driver
 fails 'a failed stage before it' 127 'the input is empty' nvptx-run < <(true)
 fails 'an image of empty objects' 127 'could not find kernel __main' nvptx-run < <(printf '\0\0')
-fails 'a host program' 127 'not PTX' nvptx-run "$BASH"
+fails 'a host program' 127 'holds no PTX' nvptx-run "$BASH"
 fails 'an image cut short' 127 '<stdin>' nvptx-run < <(head -c -20 image)
 ar rcS start.a "$T/demo/start.s"
 fails 'an archive' 127 'start.a: an archive is not a program' nvptx-run start.a

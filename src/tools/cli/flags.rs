@@ -84,6 +84,8 @@ impl<O> Flag<O> {
 /// What a command does with an argument that is no flag.
 pub enum Operands<O> {
     Anywhere(fn(&mut O, OsString)),
+    /// Likewise, and a negative number is one.
+    AnywhereOrNegative(fn(&mut O, OsString)),
     /// The first one ends the flags.
     Last(fn(&mut O, OsString)),
 }
@@ -115,14 +117,16 @@ impl<O> Syntax<O> {
     }
 
     pub fn parse(&self, options: &mut O, arguments: Vec<OsString>) -> Result<Request> {
-        let (Operands::Anywhere(operand) | Operands::Last(operand)) = self.operands;
+        let (Operands::Anywhere(operand) | Operands::AnywhereOrNegative(operand) | Operands::Last(operand)) =
+            self.operands;
         let mut arguments = arguments.into_iter();
         while let Some(argument) = arguments.next() {
             let bytes = argument.as_bytes();
             if bytes == b"--" {
                 break;
             }
-            if bytes.len() < 2 || bytes[0] != b'-' {
+            let is_number = matches!(self.operands, Operands::AnywhereOrNegative(_)) && is_negative(bytes);
+            if bytes.len() < 2 || bytes[0] != b'-' || is_number {
                 operand(options, argument);
                 if matches!(self.operands, Operands::Last(_)) {
                     break;
@@ -210,6 +214,11 @@ impl<O> Syntax<O> {
         }
         text
     }
+}
+
+fn is_negative(argument: &[u8]) -> bool {
+    matches!(argument, [b'-', b'0'..=b'9' | b'.', ..])
+        || argument.to_str().is_ok_and(|text| text.parse::<f64>().is_ok())
 }
 
 fn unknown(argument: &[u8]) -> Error {

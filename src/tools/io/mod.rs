@@ -15,6 +15,8 @@ pub mod temporary;
 
 use std::path::Path;
 
+pub use system::with_stdout_on_stderr;
+
 /// `-` names standard input or output everywhere.
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 
 use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions};
 
@@ -24,6 +24,19 @@ pub fn grow(memory: &mut MmapMut, length: usize) -> io::Result<()> {
 pub fn widen_pipe(file: &File) {
     // SAFETY: the descriptor is open, and this command takes an integer, not a pointer.
     unsafe { libc::fcntl(file.as_raw_fd(), libc::F_SETPIPE_SZ, 1 << 20) };
+}
+
+/// Runs `work` with standard output leading to standard error, for C libraries too.
+pub fn with_stdout_on_stderr<T>(work: impl FnOnce() -> T) -> io::Result<T> {
+    // SAFETY: both descriptors are open, and standard output stays so.
+    let lead_to = |target: i32| match unsafe { libc::dup2(target, libc::STDOUT_FILENO) } {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    };
+    let original = io::stdout().as_fd().try_clone_to_owned()?;
+    lead_to(libc::STDERR_FILENO)?;
+    let outcome = work();
+    lead_to(original.as_raw_fd()).map(|()| outcome)
 }
 
 /// Makes a write past `ulimit -f` an error that we can report and clean up after, not a signal.

@@ -1,18 +1,23 @@
 //! The CPU device, as the commands use it.
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use nvptx_filters_device::limits::{DEFAULT_STACK_BYTES, MOST_HEAP_BYTES, MOST_STACK_BYTES};
-use nvptx_filters_device::load::Source;
+use nvptx_filters_device::limits::{
+    DEFAULT_STACK_BYTES, MOST_HEAP_BYTES, MOST_SHARED_BYTES, MOST_STACK_BYTES, USUAL_SHARED_BYTES,
+};
+use nvptx_filters_device::load::{Source, Symbol};
+use nvptx_filters_device::memory::Span;
 use nvptx_filters_device::runtime::{Cause, Fault, Output};
 use nvptx_filters_device::sync::lock;
 use nvptx_filters_device::{self as device, Native, Settings};
 
-use super::device::{DYNAMIC_SHARED_BYTES, Device, KERNEL, Launch};
+use super::device::{Device, Launch, Limits, Loaded};
+use crate::demangle::describe;
 use crate::error::{Error, Result};
 use crate::object::Module;
-use crate::ptx::syntax::Signature;
 
 /// newlib prints a character at a time, so text is gathered until there is this much, or until
 /// the device asks for a flush, which it does every few milliseconds.
@@ -48,18 +53,110 @@ impl Output for StandardOutput {
     }
 }
 
-pub struct Cpu;
+/// The choices that only this device has.
+#[derive(Clone, Default)]
+pub struct Options {
+    /// How many blocks run at once; `None` is one for each core.
+    pub threads: Option<NonZero<usize>>,
+    /// Print calls and returns on standard error.
+    pub trace: bool,
+}
+
+pub struct Cpu {
+    device: device::Device,
+    stack_size: u64,
+    timeout: Option<Duration>,
+}
+
+struct OnCpu<'a>(&'a Cpu, Arc<device::Module>);
+
+impl Cpu {
+    pub fn new(options: &Options, limits: Limits) -> Result<Cpu> {
+        let native = Native::named(std::env::var_os(Native::VARIABLE).unwrap_or_default().as_encoded_bytes());
+        let usual = Settings::default();
+        let settings = Settings {
+            threads: options.threads.unwrap_or(usual.threads),
+            native: native.map_err(Error::new)?,
+            counts_time: options.threads == Some(NonZero::<usize>::MIN),
+            traces_calls: options.trace,
+            heap_size: within("the heap size", limits.heap_size, MOST_HEAP_BYTES)?,
+        };
+        let stack_size = limits.stack_size.unwrap_or(DEFAULT_STACK_BYTES);
+        Ok(Cpu {
+            stack_size: within("the stack size", stack_size, MOST_STACK_BYTES)?,
+            timeout: limits.timeout,
+            device: device::Device::new(settings, Arc::default(), Arc::new(StandardOutput::default()))?,
+        })
+    }
+
+    fn link(&self, modules: &[Module]) -> Result<Arc<device::Module>> {
+        let source = |module: &Module| Source::new(module.origin.to_string(), module.label(), module.text);
+        self.device.load(&modules.iter().map(source).map(Arc::new).collect::<Vec<_>>())
+    }
+
+    fn span(&self, address: u64, length: usize) -> Result<Span> {
+        let missing = || Error::new(format!("the device has no {length} bytes at address {address:#x}"));
+        self.device.span(address, length as u64).ok_or_else(missing)
+    }
+}
 
 fn within(what: &str, value: u64, most: u64) -> Result<u64> {
     let refusal = || Error::new(format!("{what} {value} is out of range: the CPU device takes 0 to {most}"));
     Some(value).filter(|&value| value <= most).ok_or_else(refusal)
 }
 
-fn sources(modules: &[Module]) -> Vec<Arc<Source>> {
-    modules
-        .iter()
-        .map(|module| Arc::new(Source::new(module.origin.to_string(), module.label(), module.text)))
-        .collect()
+impl Device for Cpu {
+    fn load(&self, modules: &[Module]) -> Result<Box<dyn Loaded + '_>> {
+        Ok(Box::new(OnCpu(self, self.link(modules)?)))
+    }
+
+    fn allocate(&self, size: usize) -> Result<u64> {
+        let refusal = |error| Error::io(format_args!("could not allocate {size} bytes"), &error);
+        Ok(self.device.allocate(size as u64).map_err(refusal)?.address)
+    }
+
+    fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        self.span(address, bytes.len()).map(|span| span.write(bytes))
+    }
+
+    fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        self.span(address, bytes.len()).map(|span| span.read(bytes))
+    }
+
+    /// A launch returns only at its end.
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Loaded for OnCpu<'_> {
+    fn variable(&self, name: &[u8]) -> Result<u64> {
+        match self.1.program().find(name) {
+            Some(Symbol::Variable(index)) => Ok(self.1.program().variables[index].address),
+            _ => Err(Error::new(format!("could not find variable {}", describe(name)))),
+        }
+    }
+
+    fn launch(&self, launch: &Launch) -> Result<()> {
+        let OnCpu(cpu, module) = self;
+        let missing = || Error::new(format!("could not find kernel {}", describe(launch.kernel)));
+        let (index, kernel) = module.kernel(launch.kernel).ok_or_else(missing)?;
+        let mut parameters = Vec::new();
+        for (parameter, argument) in kernel.parameters.iter().zip(launch.arguments) {
+            parameters.resize(parameter.offset, 0);
+            parameters.extend(argument);
+        }
+        let launch = device::Launch {
+            grid: launch.grid,
+            block: launch.block,
+            shared_bytes: launch.shared_bytes,
+            shared_limit: if launch.opts_in_to_shared { MOST_SHARED_BYTES } else { USUAL_SHARED_BYTES },
+            stack_size: cpu.stack_size,
+            timeout: cpu.timeout,
+            ..device::Launch::new(module.clone(), index, parameters)
+        };
+        cpu.device.run(launch).map_err(explain)
+    }
 }
 
 fn explain(fault: Fault) -> Error {
@@ -69,63 +166,10 @@ fn explain(fault: Fault) -> Error {
     }
 }
 
-impl Device for Cpu {
-    fn run(&self, launch: &Launch) -> Result<i32> {
-        let native = Native::named(std::env::var_os(Native::VARIABLE).unwrap_or_default().as_encoded_bytes());
-        let stack_size =
-            within("the stack size", launch.stack_size.unwrap_or(DEFAULT_STACK_BYTES), MOST_STACK_BYTES)?;
-        let settings = Settings {
-            threads: std::num::NonZero::<usize>::MIN,
-            native: native.map_err(Error::new)?,
-            counts_time: true,
-            traces_calls: launch.trace,
-            heap_size: within("the heap size", launch.heap_size, MOST_HEAP_BYTES)?,
-        };
-        let device = device::Device::new(settings, Arc::default(), Arc::new(StandardOutput::default()))?;
-        let module = device.load(&sources(launch.modules))?;
-        let (kernel, _) = module.kernel(KERNEL.as_bytes()).ok_or_else(|| {
-            Error::new(format!("could not find kernel {KERNEL}"))
-                .note("hint: link with crt0.o, as GCC does when it is given -mmainkernel")
-        })?;
-        let (actual, launched) =
-            (&module.program().functions[kernel].signature, Signature::of_integers(&[], &[8, 4, 8]));
-        if !actual.can_be_called_as(&launched) {
-            return Err(Error::new(format!(
-                "the kernel {KERNEL} is {actual}, but it is launched as {launched}"
-            )));
-        }
-        let strings_offset = 8 * (launch.arguments.len() + 2);
-        let size = (strings_offset
-            + launch.arguments.iter().map(|argument| argument.len() + 1).sum::<usize>())
-            as u64;
-        let block = device
-            .allocate(size)
-            .map_err(|error| Error::io("could not allocate the program's arguments", &error))?;
-        let (mut bytes, mut strings) = (255u64.to_le_bytes().to_vec(), Vec::new());
-        for argument in launch.arguments {
-            bytes.extend((block.address + (strings_offset + strings.len()) as u64).to_le_bytes());
-            strings.extend(argument.iter().chain(&[0]));
-        }
-        bytes.resize(strings_offset, 0);
-        bytes.append(&mut strings);
-        let span = block.whole();
-        span.write(&bytes);
-        let parameters =
-            [block.address, launch.arguments.len() as u64, block.address + 8].map(u64::to_le_bytes).concat();
-        let usual = device::Launch::new(module, kernel, parameters);
-        let (block, shared_bytes, timeout) = ([launch.lanes, 1, 1], DYNAMIC_SHARED_BYTES, launch.timeout);
-        device.run(device::Launch { block, shared_bytes, stack_size, timeout, ..usual }).map_err(explain)?;
-        let mut status = [0; 4];
-        span.read(&mut status);
-        Ok(i32::from_le_bytes(status))
-    }
-}
-
 /// Links the modules and decodes every function, without running any.
 #[cfg(any(test, fuzzing))]
 pub fn decode_all(modules: &[Module]) -> Result<()> {
-    let device =
-        device::Device::new(Settings::default(), Arc::default(), Arc::new(StandardOutput::default()))?;
-    let module = device.load(&sources(modules))?;
+    let limits = Limits { stack_size: None, heap_size: 1 << 20, timeout: None };
+    let module = Cpu::new(&Options::default(), limits)?.link(modules)?;
     (0..module.program().functions.len()).try_for_each(|function| module.decode(function))
 }

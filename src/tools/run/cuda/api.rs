@@ -13,6 +13,7 @@ pub type CUresult = c_uint;
 pub type CUdevice = c_int;
 pub type CUdeviceptr = u64;
 pub type CUdevice_attribute = c_uint;
+pub type CUfunction_attribute = c_uint;
 pub type CUlimit = c_uint;
 pub type CUjit_option = c_uint;
 pub type CUjitInputType = c_uint;
@@ -32,6 +33,7 @@ pub const CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: CUdevice_attribute = 16;
 pub const CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: CUdevice_attribute = 39;
 pub const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: CUdevice_attribute = 75;
 pub const CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: CUdevice_attribute = 76;
+pub const CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: CUfunction_attribute = 8;
 pub const CU_LIMIT_STACK_SIZE: CUlimit = 0;
 pub const CU_LIMIT_MALLOC_HEAP_SIZE: CUlimit = 2;
 pub const CU_JIT_ERROR_LOG_BUFFER: CUjit_option = 5;
@@ -81,6 +83,7 @@ entry_points! {
     fn cuCtxCreate_v2(context: *mut CUcontext, flags: c_uint, device: CUdevice);
     fn cuCtxDestroy_v2(context: CUcontext);
     fn cuCtxSetLimit(limit: CUlimit, value: usize);
+    fn cuCtxSynchronize();
     fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut CUdeviceptr, size: usize);
     fn cuMemcpyHtoD_v2(to: CUdeviceptr, from: *const c_void, size: usize);
@@ -93,6 +96,8 @@ entry_points! {
     fn cuLinkDestroy(linker: CUlinkState);
     fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void);
     fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    fn cuModuleGetGlobal_v2(address: *mut CUdeviceptr, size: *mut usize, module: CUmodule, name: *const c_char);
+    fn cuFuncSetAttribute(function: CUfunction, attribute: CUfunction_attribute, value: c_int);
     fn cuLaunchKernel(function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint,
         block_x: c_uint, block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: CUstream,
         parameters: *mut *mut c_void, extra: *mut *mut c_void);

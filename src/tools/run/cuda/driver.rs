@@ -7,6 +7,7 @@ use std::ptr::{self, null_mut};
 use super::api::*;
 use crate::error::Error;
 use crate::io::dylib::Library;
+use crate::run::device::Launch;
 
 const LIBRARY: &str = "libcuda.so.1";
 const LOG_BYTES: usize = 1 << 20;
@@ -106,7 +107,7 @@ pub struct Context {
 }
 
 /// A loaded module, or a kernel of one.
-pub struct Loaded<'a>(&'a Context, CUmodule);
+pub struct Linked<'a>(&'a Context, CUmodule);
 pub struct Kernel<'a>(&'a Context, CUfunction);
 
 impl Context {
@@ -141,7 +142,13 @@ impl Context {
         unsafe { self.api.cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()) }
     }
 
-    /// Waits for the kernel first, and so reports its fault and hands over what it printed.
+    /// Reports the kernel's fault, and hands over what it printed.
+    pub fn wait(&self) -> Status {
+        // SAFETY: no pointers.
+        unsafe { self.api.cuCtxSynchronize() }
+    }
+
+    /// Waits first, as `wait` does.
     pub fn read(&self, address: CUdeviceptr, bytes: &mut [u8]) -> Status {
         // SAFETY: the host side is a slice; the driver checks the device side.
         unsafe { self.api.cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, bytes.len()) }
@@ -156,8 +163,15 @@ impl Drop for Context {
     }
 }
 
-impl<'a> Loaded<'a> {
-    pub fn kernel(&self, name: &str) -> Status<Kernel<'a>> {
+impl<'a> Linked<'a> {
+    pub fn global(&self, name: &[u8]) -> Status<CUdeviceptr> {
+        let (name, mut address, mut size) = (c_string(name), 0, 0);
+        // SAFETY: the module lives as long as its context, the name ends in NUL, and the integers are live.
+        unsafe { self.0.api.cuModuleGetGlobal_v2(&mut address, &mut size, self.1, name.as_ptr()) }?;
+        Ok(address)
+    }
+
+    pub fn kernel(&self, name: &[u8]) -> Status<Kernel<'a>> {
         let (name, mut function) = (c_string(name), null_mut());
         // SAFETY: the module lives as long as its context, and the name ends in NUL.
         unsafe { self.0.api.cuModuleGetFunction(&mut function, self.1, name.as_ptr()) }?;
@@ -166,14 +180,34 @@ impl<'a> Loaded<'a> {
 }
 
 impl Kernel<'_> {
-    /// Starts one block. The driver reads as many parameters as the kernel declares, so the caller
-    /// has checked that it has at most three, none of them wider than these.
-    pub fn start(&self, threads: u32, shared_bytes: u32, mut arguments: [u64; 3]) -> Status {
-        let mut parameters = arguments.each_mut().map(|value| ptr::from_mut(value).cast::<c_void>());
-        let (stream, list, extra) = (null_mut(), parameters.as_mut_ptr(), null_mut());
-        // SAFETY: the function lives as long as its context; the values are copied during the call.
+    pub fn allow_dynamic_shared(&self, bytes: u32) -> Status {
+        let (attribute, bytes) =
+            (CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes.try_into().unwrap_or(c_int::MAX));
+        // SAFETY: the function lives as long as its context.
+        unsafe { self.0.api.cuFuncSetAttribute(self.1, attribute, bytes) }
+    }
+
+    pub fn start(&self, launch: &Launch) -> Status {
+        let mut parameters: Vec<*mut c_void> =
+            launch.arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        let list = if parameters.is_empty() { null_mut() } else { parameters.as_mut_ptr() };
+        let ([width, height, depth], [x, y, z], shared) = (launch.grid, launch.block, launch.shared_bytes);
+        // SAFETY: the function lives as long as its context. The driver only reads the arguments,
+        // during the call, and as many bytes as the kernel declares, which a `Launch` has.
         unsafe {
-            self.0.api.cuLaunchKernel(self.1, 1, 1, 1, threads, 1, 1, shared_bytes, stream, list, extra)
+            self.0.api.cuLaunchKernel(
+                self.1,
+                width,
+                height,
+                depth,
+                x,
+                y,
+                z,
+                shared,
+                null_mut(),
+                list,
+                null_mut(),
+            )
         }
     }
 }
@@ -211,7 +245,7 @@ impl<'a> Linker<'a> {
 
     /// Compiles one module. `name` is what the log calls it.
     pub fn add(&mut self, ptx: &[u8], name: &str) -> Status {
-        let (name, mut text) = (c_string(name), [ptx, b"\0"].concat());
+        let (name, mut text) = (c_string(name.as_bytes()), [ptx, b"\0"].concat());
         let (api, data, size) = (self.context.api, text.as_mut_ptr().cast(), text.len());
         // SAFETY: the text and the name end in NUL, and the driver keeps neither.
         unsafe {
@@ -228,14 +262,14 @@ impl<'a> Linker<'a> {
         }
     }
 
-    pub fn link_and_load(&mut self) -> Status<Loaded<'a>> {
+    pub fn link_and_load(&mut self) -> Status<Linked<'a>> {
         let (mut cubin, mut size, mut module) = (null_mut(), 0, null_mut());
         // SAFETY: the pointers are to live values, and the cubin lasts as long as the linker.
         unsafe {
             self.context.api.cuLinkComplete(self.handle, &mut cubin, &mut size)?;
             self.context.api.cuModuleLoadData(&mut module, cubin)?;
         }
-        Ok(Loaded(self.context, module))
+        Ok(Linked(self.context, module))
     }
 
     pub fn error_log(&self) -> String {
@@ -284,8 +318,8 @@ pub fn exit_abandoning_kernel(status: u8) -> ! {
     unsafe { libc::_exit(status.into()) }
 }
 
-fn c_string(text: &str) -> CString {
-    CString::new(text.replace('\0', "")).unwrap_or_default()
+fn c_string(text: &[u8]) -> CString {
+    CString::new(text.iter().copied().filter(|&byte| byte != 0).collect::<Vec<_>>()).unwrap_or_default()
 }
 
 fn text_until_nul(bytes: &[u8]) -> String {

@@ -6,7 +6,6 @@ use crate::demangle::describe;
 use crate::error::Error;
 use crate::object::Module;
 use crate::ptx::target::{Requirements, Target};
-use crate::run::device::KERNEL;
 
 /// A module's place, with a symbol that it defines even when it is alone in its file.
 pub fn name(module: &Module) -> String {
@@ -54,9 +53,12 @@ fn too_new(failure: &Failure, gpu: Gpu, modules: &[Module]) -> Vec<String> {
     notes
 }
 
-pub fn missing_kernel(failure: Failure) -> Error {
-    Error::new(format!("could not find kernel {KERNEL}: {failure}"))
-        .note("hint: crt0.o defines it; link with that, or with nvptx-none-gcc -mmainkernel")
+pub fn missing(what: &str, name: &[u8], failure: Failure) -> Error {
+    Error::new(format!("could not find {what} {}: {failure}", describe(name)))
+}
+
+pub fn shared_memory(bytes: u32, failure: Failure) -> Error {
+    Error::new(format!("could not give the kernel {bytes} bytes of dynamic shared memory: {failure}"))
 }
 
 pub fn launch(failure: Failure) -> Error {

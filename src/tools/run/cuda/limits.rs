@@ -6,7 +6,7 @@ use super::api::{
 };
 use super::driver::{Context, Gpu};
 use crate::error::{Error, Result};
-use crate::run::device::Launch;
+use crate::run::device::Limits;
 
 /// Left for the program's code and data.
 const RESERVED_BYTES: u64 = 128 << 20;
@@ -15,18 +15,18 @@ const LARGEST_DEFAULT_STACK: u64 = 128 << 10;
 const SMALLEST_DEFAULT_STACK: u64 = 1 << 10;
 
 /// Sets both limits, and returns the size of the stack.
-pub fn set(gpu: Gpu, context: &Context, launch: &Launch) -> Result<u64> {
-    let mut stack = match launch.stack_size {
+pub fn set(gpu: Gpu, context: &Context, limits: Limits) -> Result<u64> {
+    let mut stack = match limits.stack_size {
         Some(size) => size,
-        None => default_stack(context.free_memory()?, launch.heap_size, gpu.resident_threads()?),
+        None => default_stack(context.free_memory()?, limits.heap_size, gpu.resident_threads()?),
     };
     while let Err(failure) = context.set_limit(CU_LIMIT_STACK_SIZE, stack) {
-        if launch.stack_size.is_some() || stack == SMALLEST_DEFAULT_STACK || !is_too_large(&failure) {
+        if limits.stack_size.is_some() || stack == SMALLEST_DEFAULT_STACK || !is_too_large(&failure) {
             return Err(refused("stack", stack, &failure));
         }
         stack = within_bounds(stack / 2);
     }
-    let heap = launch.heap_size;
+    let heap = limits.heap_size;
     context.set_limit(CU_LIMIT_MALLOC_HEAP_SIZE, heap).map_err(|failure| refused("heap", heap, &failure))?;
     Ok(stack)
 }
