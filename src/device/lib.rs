@@ -6,6 +6,7 @@
 mod analysis;
 mod code;
 mod device;
+pub mod emulation;
 mod interpret;
 mod ir;
 mod lanes;

@@ -4,6 +4,7 @@
 mod arch;
 mod assemble;
 mod cli;
+mod emulate;
 mod extract;
 mod io;
 mod launch;
@@ -24,6 +25,7 @@ pub use cli::Family;
 pub use cli::arch::arch;
 pub use cli::assemble::assemble;
 pub use cli::clcc::clcc;
+pub use cli::emulate::emulate;
 pub use cli::extract::extract;
 pub use cli::last_words::Allocator;
 pub use cli::launch::launch;

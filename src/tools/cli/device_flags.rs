@@ -87,7 +87,7 @@ pub fn number_in(range: RangeInclusive<u32>, value: &OsStr) -> Result<u32, Strin
         .ok_or_else(|| format!("expected {} to {}", range.start(), range.end()))
 }
 
-fn seconds(value: &OsStr) -> Result<Option<Duration>, String> {
+pub fn seconds(value: &OsStr) -> Result<Option<Duration>, String> {
     // A century is as good as for ever, and can still be added to the present.
     const LONGEST: f64 = 100.0 * 365.0 * 24.0 * 3600.0;
     match value.to_str().and_then(|text| text.parse::<f64>().ok()) {

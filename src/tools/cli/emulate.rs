@@ -1,1 +1,126 @@
 //! `nvptx-emulate`.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::num::NonZero;
+use std::process::ExitCode;
+
+use nvptx_filters_device::emulation::{Emulation, Event};
+
+use super::device_flags::{number, number_in, seconds};
+use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
+use super::{Command, Family};
+use crate::emulate::{Report, Session, end_like};
+use crate::error::{Error, Result};
+use crate::ptx::target::Target;
+
+// As `env` and `timeout` have them.
+const FAILURE_STATUS: u8 = 125;
+const CANNOT_RUN_STATUS: u8 = 126;
+const NOT_FOUND_STATUS: u8 = 127;
+
+const MOST_DEVICES: u32 = 64;
+const MOST_THREADS: u32 = 1024;
+const MOST_MEMORY: u64 = 1 << 40;
+
+#[derive(Default)]
+struct Options {
+    /// The program, then its arguments.
+    words: Vec<OsString>,
+    emulation: Emulation,
+    requires_launch: bool,
+}
+
+static SYNTAX: Syntax<Options> = Syntax {
+    usage: "[option...] command [argument...]",
+    about: "Run a command with the CPU device in the place of NVIDIA's driver and GPU, and exit with its status.",
+    flags: &[
+        &[
+            flag(
+                "--arch=TARGET",
+                "Be this GPU, and refuse code for newer ones (default: take any)",
+                |o, value| set(&mut o.emulation.architecture, Some(architecture(value)?)),
+            ),
+            flag("--memory=SIZE", "Give each device this much memory (default: 16G)", |o, value| {
+                set(&mut o.emulation.memory, memory(value)?)
+            }),
+            flag("--devices=N", "Show N devices (default: 1)", |o, value| {
+                set(&mut o.emulation.devices, number_in(1..=MOST_DEVICES, value)?)
+            }),
+            flag("--threads=N", "Run N blocks at once (default: one for each processor)", |o, value| {
+                set(&mut o.emulation.threads, NonZero::new(number_in(1..=MOST_THREADS, value)? as usize))
+            }),
+            flag("--timeout=SECONDS", "Fail a kernel that runs for longer; 0 is no limit", |o, value| {
+                set(&mut o.emulation.timeout, seconds(value)?)
+            }),
+            flag("--trace", "List loads, copies and launches on standard error", |o, _| {
+                set(&mut o.emulation.trace, true)
+            }),
+            flag("--require-launch", "Fail if the command launches no kernel", |o, _| {
+                set(&mut o.requires_launch, true)
+            }),
+        ],
+        &short_help_and_version(),
+    ],
+    operands: Operands::Last(|o, word| o.words.push(word)),
+};
+
+/// `sm_90a` names the same GPU as `sm_90`.
+fn architecture(value: &OsStr) -> Result<u32, String> {
+    let target = value.to_str().and_then(Target::parse).filter(|target| target.first_version().is_some());
+    target
+        .map(|target| target.number)
+        .ok_or("expected a GPU such as sm_80; nvptx-arch --list shows them all".into())
+}
+
+fn memory(value: &OsStr) -> Result<u64, String> {
+    let text = value.to_string_lossy().to_uppercase();
+    let scaled = |(unit, shift): (char, u32)| {
+        let digits = text.trim_end_matches('B').trim_end_matches('I').strip_suffix(unit)?;
+        digits.parse::<u64>().ok()?.checked_mul(1 << shift)
+    };
+    let bytes =
+        [('K', 10), ('M', 20), ('G', 30), ('T', 40)].into_iter().find_map(scaled).or_else(|| number(value));
+    bytes
+        .filter(|bytes| (1..=MOST_MEMORY).contains(bytes))
+        .ok_or("expected a size up to 1T, such as 512M or 8G".into())
+}
+
+fn nothing_launched(report: &Report) -> Error {
+    Error::new("no kernel was launched").note(if report.has(Event::Start) {
+        "hint: the driver was started, but given no kernel; look for an if clause, a default device that is the \
+         host, or a requires directive that the device does not meet, such as unified_shared_memory"
+    } else {
+        "hint: no process started the driver; with GCC, compile and link with -foffload=nvptx-none, install \
+         libgomp's nvptx plugin, and see that the command keeps LD_LIBRARY_PATH"
+    })
+}
+
+/// Runs a command on the CPU device, and exits with its status.
+pub fn emulate() -> ExitCode {
+    let command = Command { failure_status: FAILURE_STATUS, ..Command::new(Family::Filter, "emulate") };
+    command.main(&SYNTAX, Options::default(), |options| {
+        let program = options.words.first().ok_or(Error::Usage("no command is given".into()))?;
+        let session = Session::new()?;
+        let status = match session.run(&options.words, &options.emulation) {
+            Ok(status) => status,
+            Err(error) => {
+                command.report("", &Error::io(format_args!("cannot run {}", program.display()), &error));
+                return Ok(if error.kind() == ErrorKind::NotFound {
+                    NOT_FOUND_STATUS
+                } else {
+                    CANNOT_RUN_STATUS
+                });
+            }
+        };
+        let report = session.finish();
+        if !status.success() {
+            return Ok(end_like(status));
+        }
+        let report = report?;
+        if options.requires_launch && !report.has(Event::Launch) {
+            return Err(nothing_launched(&report));
+        }
+        Ok(0)
+    })
+}

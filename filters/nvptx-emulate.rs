@@ -1,0 +1,5 @@
+mod common;
+
+fn main() -> std::process::ExitCode {
+    nvptx_filters::emulate()
+}

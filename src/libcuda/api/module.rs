@@ -1,0 +1,158 @@
+//! Loading modules, and the JIT linker.
+
+use std::sync::{Arc, Mutex};
+
+use crate::boundary::{In, Out, Text};
+use crate::context::Context;
+use crate::device::sync::lock;
+use crate::driver::Driver;
+use crate::handle::{Handle, Table};
+use crate::image::{Image, Refusal};
+use crate::jit::{Jit, Slot};
+use crate::module::{MODULES, Module};
+use crate::ptx::error::printable;
+use crate::status::{Error, Status, require};
+
+/// `CU_JIT_NUM_INPUT_TYPES`. An input's first bytes tell which it is.
+const INPUT_TYPES: u32 = 6;
+
+static LINKS: Table<Mutex<Link>> = Table::new();
+
+struct Link {
+    context: Arc<Context>,
+    jit: Jit,
+    inputs: Image,
+    output: Vec<u8>,
+    /// Finding a link's errors takes loading it, and most clients then load the output at once.
+    loaded: Option<Arc<Module>>,
+}
+
+impl Link {
+    fn discard_loaded(&mut self) {
+        self.loaded.take().inspect(|module| module.unload());
+    }
+}
+
+fn load_with(
+    out: Out<Handle>,
+    jit: Jit,
+    read: impl FnOnce(&mut Image, &Driver) -> Result<(), Refusal>,
+) -> Status {
+    let (context, mut image) = (Context::working()?, Image::default());
+    out.require()?;
+    let module = read(&mut image, context.driver).and_then(|()| Module::load(&context, &image));
+    out.set(jit.conclude(module)?.handle)
+}
+
+pub fn load_file(out: Out<Handle>, path: Text) -> Status {
+    load_with(out, Jit::default(), |image, driver| image.add_file(driver, path))
+}
+
+pub fn load(out: Out<Handle>, start: In<u8>) -> Status {
+    let context = Context::working()?;
+    out.require()?;
+    let take_loaded = |link: &Arc<Mutex<Link>>| {
+        let mut link = lock(link);
+        let is_output =
+            link.output.as_ptr().addr() == start.address() && Arc::ptr_eq(&link.context, &context);
+        link.loaded.take_if(|_| is_output)
+    };
+    match LINKS.all().iter().find_map(take_loaded) {
+        Some(module) => out.set(module.handle),
+        None => load_with(out, Jit::default(), |image, driver| image.add_at(driver, start)),
+    }
+}
+
+pub fn load_with_options(
+    out: Out<Handle>,
+    start: In<u8>,
+    count: u32,
+    options: In<u32>,
+    values: Slot,
+) -> Status {
+    load_with(out, Jit::new(count, options, values)?, |image, driver| image.add_at(driver, start))
+}
+
+pub fn unload(module: Handle) -> Status {
+    let module = MODULES.get(module)?;
+    module.context.synchronize().map(|()| module.unload())
+}
+
+/// `CU_MODULE_LAZY_LOADING`: a function is decoded when it is first needed.
+pub fn loading_mode(mode: Out<u32>) -> Status {
+    mode.set(2)
+}
+
+pub fn function(out: Out<Handle>, module: Handle, name: Text) -> Status {
+    out.set(MODULES.get(module)?.function(name.text()?)?)
+}
+
+pub fn function_count(count: Out<u32>, module: Handle) -> Status {
+    count.set(MODULES.get(module)?.kernels().count() as u32)
+}
+
+pub fn functions(out: Out<Handle>, room: u32, module: Handle) -> Status {
+    let module = MODULES.get(module)?;
+    (0..room as usize)
+        .zip(module.kernels())
+        .try_for_each(|(index, name)| out.at(index).set(module.function(name)?))
+}
+
+pub fn variable(address: Out<u64>, size: Out<u64>, module: Handle, name: Text) -> Status {
+    let module = MODULES.get(module)?;
+    let variable = module.variable(name.text()?)?;
+    address.offer(variable.address);
+    size.offer(variable.size);
+    Ok(())
+}
+
+pub fn create_link(count: u32, options: In<u32>, values: Slot, out: Out<Handle>) -> Status {
+    let (context, jit) = (Context::working()?, Jit::new(count, options, values)?);
+    out.require()?;
+    jit.conclude(Ok(()))?;
+    out.set(LINKS.add(Mutex::new(Link {
+        context,
+        jit,
+        inputs: Image::default(),
+        output: Vec::new(),
+        loaded: None,
+    })))
+}
+
+fn add_to_link(
+    link: Handle,
+    kind: u32,
+    read: impl FnOnce(&mut Image, &Driver) -> Result<(), Refusal>,
+) -> Status {
+    require(kind < INPUT_TYPES)?;
+    let link = LINKS.get(link)?;
+    let Link { context, jit, inputs, .. } = &mut *lock(&link);
+    jit.conclude(read(inputs, context.driver))
+}
+
+pub fn link_data(link: Handle, kind: u32, data: In<u8>, size: u64, name: Text) -> Status {
+    let name = name.text().ok().filter(|name| !name.is_empty()).map(printable);
+    add_to_link(link, kind, |image, driver| image.add(driver, name.as_deref(), data.bytes(size as usize)?))
+}
+
+pub fn link_file(link: Handle, kind: u32, path: Text) -> Status {
+    add_to_link(link, kind, |image, driver| image.add_file(driver, path))
+}
+
+pub fn complete_link(link: Handle, start: Out<*const u8>, size: Out<u64>) -> Status {
+    let link = LINKS.get(link)?;
+    let link = &mut *lock(&link);
+    if link.inputs.0.is_empty() {
+        return Err(Error::INVALID_IMAGE);
+    }
+    link.discard_loaded();
+    link.loaded = Some(link.jit.conclude(Module::load(&link.context, &link.inputs))?);
+    link.output = link.inputs.to_linked();
+    start.offer(link.output.as_ptr());
+    size.offer(link.output.len() as u64);
+    Ok(())
+}
+
+pub fn destroy_link(link: Handle) -> Status {
+    LINKS.remove(link).map(|link| lock(&link).discard_loaded())
+}

@@ -1,0 +1,22 @@
+//! What the library says on standard error, since an error code alone tells a user little.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use crate::status::Error;
+
+/// One write, so that the lines of several threads or processes don't mix.
+pub fn say(message: impl Display) {
+    let _ = std::io::stderr().write_all(format!("nvptx-emulate: {message}\n").as_bytes());
+}
+
+/// Gives the reason for an error that a call is about to return.
+pub fn explain(error: Error, reason: impl Display) -> Error {
+    say(reason);
+    error
+}
+
+/// `1 module`, `2 modules`
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,128 @@
+//! Modules that are loaded in a context, and their kernels.
+
+use std::collections::BTreeMap;
+use std::ffi::CString;
+use std::sync::{Arc, Mutex};
+
+use crate::context::Context;
+use crate::device::limits::{MOST_BLOCK_THREADS, USUAL_SHARED_BYTES};
+use crate::device::load::{Definition, Kernel, Placed, Symbol};
+use crate::device::{self, sync::lock};
+use crate::handle::{Handle, Table};
+use crate::image::{Image, Refusal};
+use crate::memory;
+use crate::message::count;
+use crate::ptx::preamble::Preamble;
+use crate::ptx::types::Space;
+use crate::status::{Error, Status};
+
+pub static MODULES: Table<Module> = Table::new();
+pub static FUNCTIONS: Table<Function> = Table::new();
+
+pub struct Module {
+    pub handle: Handle,
+    pub context: Arc<Context>,
+    pub code: Arc<device::Module>,
+    /// The handles that have been given out, by the function's index.
+    functions: Mutex<BTreeMap<usize, Handle>>,
+}
+
+pub struct Function {
+    pub module: Arc<Module>,
+    pub index: usize,
+    pub kernel: Kernel,
+    pub name: CString,
+    /// What `cuFuncSetAttribute` has allowed, if it has been called.
+    pub most_dynamic_shared: Mutex<Option<u32>>,
+}
+
+fn is_reachable_by_host(variable: &Placed) -> bool {
+    variable.space != Space::Shared
+}
+
+impl Module {
+    pub fn load(context: &Arc<Context>, image: &Image) -> Result<Arc<Module>, Refusal> {
+        let code = context.device.load(&image.0).map_err(|error| Refusal(Error::INVALID_PTX, error))?;
+        let program = code.program();
+        for variable in program.variables.iter().filter(|v| is_reachable_by_host(v) && v.size > 0) {
+            if let Some(allocation) =
+                program.allocations.iter().find(|a| a.span(variable.address, 1).is_some())
+            {
+                memory::add_variable(context, allocation, variable.address, variable.size);
+            }
+        }
+        let handle = Handle::unique();
+        let module = Module { handle, context: context.clone(), code, functions: Mutex::default() };
+        let bytes = image.0.iter().map(|source| source.text.len() as u64).sum();
+        context.driver.trace(format_args!(
+            "load {} with {} ({} of PTX) on device {}",
+            count(image.0.len() as u64, "module"),
+            count(module.kernels().count() as u64, "kernel"),
+            count(bytes, "byte"),
+            context.ordinal
+        ));
+        Ok(MODULES.insert(handle, module))
+    }
+
+    /// No work in a stream may still need it.
+    pub fn unload(&self) {
+        let _ = MODULES.remove(self.handle);
+        lock(&self.functions).values().for_each(|&function| drop(FUNCTIONS.remove(function)));
+        let variables = self.code.program().variables.iter();
+        variables.filter(|v| is_reachable_by_host(v)).for_each(|variable| _ = memory::free(variable.address));
+        self.context.device.unload(&self.code);
+    }
+
+    /// Their names.
+    pub fn kernels(&self) -> impl Iterator<Item = &[u8]> {
+        let functions = self.code.program().functions.iter();
+        functions.filter(|function| function.kernel.is_some()).map(|function| &*function.name)
+    }
+
+    pub fn function(self: &Arc<Self>, name: &[u8]) -> Status<Handle> {
+        let (index, kernel) = self.code.kernel(name).ok_or(Error::NOT_FOUND)?;
+        Ok(*lock(&self.functions).entry(index).or_insert_with(|| {
+            FUNCTIONS.add(Function {
+                module: self.clone(),
+                index,
+                kernel: kernel.clone(),
+                name: CString::new(name).unwrap_or_default(),
+                most_dynamic_shared: Mutex::new(None),
+            })
+        }))
+    }
+
+    pub fn variable(&self, name: &[u8]) -> Status<&Placed> {
+        let program = self.code.program();
+        let Some(Symbol::Variable(index)) = program.find(name) else { return Err(Error::NOT_FOUND) };
+        Some(&program.variables[index])
+            .filter(|variable| is_reachable_by_host(variable))
+            .ok_or(Error::NOT_FOUND)
+    }
+}
+
+impl Function {
+    pub fn most_threads(&self) -> u32 {
+        let block = self.kernel.required_block.or(self.kernel.largest_block);
+        let threads = block.map(|block| block.into_iter().fold(1, u32::saturating_mul));
+        threads.unwrap_or(u32::MAX).min(MOST_BLOCK_THREADS)
+    }
+
+    /// This decodes all that the kernel calls, unless the program has no shared memory at all.
+    pub fn static_shared_bytes(&self) -> u32 {
+        let code = &self.module.code;
+        if code.program().dynamic_shared == 0 { 0 } else { code.static_shared_bytes(self.index) as u32 }
+    }
+
+    /// The most shared memory that a block may have, static and dynamic together.
+    pub fn shared_limit(&self) -> u32 {
+        lock(&self.most_dynamic_shared)
+            .map_or(USUAL_SHARED_BYTES, |dynamic| self.static_shared_bytes() + dynamic)
+    }
+
+    pub fn preamble(&self) -> Option<Preamble<'_>> {
+        let program = self.module.code.program();
+        let Definition::Text { unit, .. } = program.functions[self.index].definition else { return None };
+        Preamble::parse(&program.units[unit].source.text).ok()
+    }
+}
