@@ -99,8 +99,8 @@ impl Image {
         texts.iter().enumerate().try_for_each(|(index, text)| {
             let name = match name {
                 Some(name) if texts.len() == 1 => name.into(),
-                Some(name) => format!("{name}[{index}]"),
-                None => format!("{whole}[{}]", self.0.len()),
+                Some(name) => format!("{name}[{}]", index + 1),
+                None => format!("{whole}[{}]", self.0.len() + 1),
             };
             self.add_module(driver, name, text)
         })

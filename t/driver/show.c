@@ -1,0 +1,91 @@
+/* A client whose output t/emulate.t looks at. */
+#include "client.h"
+
+static int attribute(int which) {
+  int value;
+  OK(cuDeviceGetAttribute(&value, which, 0));
+  return value;
+}
+
+static void device(void) {
+  int count;
+  size_t memory;
+  OK(cuInit(0) | cuDeviceGetCount(&count) | cuDeviceTotalMem(&memory, 0));
+  printf("%d of sm_%d%d with %zu MiB and %d\n", count, attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+         attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), memory >> 20,
+         attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+}
+
+static void print_status(CUresult status) {
+  const char *name;
+  OK(cuGetErrorName(status, &name));
+  puts(name);
+}
+
+/* Loads the file `image` from memory, and prints its variable `built_for`. */
+static void load(void) {
+  static char image[1 << 16];
+  CUdeviceptr variable;
+  OK(cuInit(0) | create_context(&context, 0));
+  IS(fread(image, 1, sizeof image - 1, fopen("image", "rb")) > 0, 1);
+  CUresult status = cuModuleLoadData(&module, image);
+  if (status) return print_status(status);
+  OK(cuModuleGetGlobal(&variable, NULL, module, "built_for"));
+  printf("%u\n", word_at(variable));
+}
+
+static void add(void) {
+  start(0);
+  CUdeviceptr word = new_word(1);
+  OK(launch("add", NULL, 2, word));
+  printf("%u\n", word_at(word));
+  OK(cuMemsetD8(word, 0, 4));
+}
+
+static void hang(void) {
+  start(0);
+  OK(launch("wait", NULL, 0, new_word(0)));
+  print_status(cuCtxSynchronize());
+}
+
+static void print(void) {
+  start(0);
+  printf("before ");
+  OK(launch("greet", NULL, 0, 0));
+  usleep(20000);
+  printf("meanwhile ");
+  OK(cuCtxSynchronize());
+  puts("after");
+}
+
+static void runtime(void) {
+  const void *table;
+  print_status(cuGetExportTable(&table, NULL));
+}
+
+static long resident_kilobytes(void) {
+  long size, resident;
+  FILE *file = fopen("/proc/self/statm", "r");
+  IS(fscanf(file, "%ld %ld", &size, &resident), 2);
+  fclose(file);
+  return resident * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+/* Prints by how many kilobytes the process grows in 10,000 launches, each with its own objects. */
+static void grow(void) {
+  long before = 0;
+  start(0);
+  for (int round = -1000; round < 10000; round++) {
+    CUstream stream;
+    CUevent event;
+    if (round == 0) before = resident_kilobytes();
+    CUdeviceptr word = new_word(0);
+    OK(cuStreamCreate(&stream, 0) | cuEventCreate(&event, 0));
+    OK(launch("add", round % 16 ? NULL : stream, 1, word) | cuEventRecord(event, NULL));
+    IS(word_at(word), 1);
+    OK(cuStreamDestroy(stream) | cuEventDestroy(event) | cuMemFree(word));
+  }
+  printf("%ld\n", resident_kilobytes() - before);
+}
+
+MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(print), CASE(runtime), CASE(grow))

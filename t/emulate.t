@@ -1,0 +1,87 @@
+#!/bin/bash
+# nvptx-emulate: its options, its exit status, signals, and where it finds the library.
+# shellcheck disable=SC2016 # The commands that it runs expand their own variables.
+. "$(dirname "$0")/lib.sh"
+. "$T/driver/lib.sh"
+build_client show || exit
+mkdir tmp
+export TMPDIR=$PWD/tmp
+
+try nvptx-emulate sh -c 'cat; echo "$1" >&2; exit 7' sh --trace <<<input
+is "the command has the streams, the later options and the status" "$out $err $status" 'input --trace 7'
+fails 'no command' 1 'no command is given' nvptx-emulate --trace
+fails 'one that is not there' 127 'cannot run ./absent: No such file' nvptx-emulate ./absent
+fails 'one that cannot run' 126 'cannot run ./kernels.ptx: Permission denied' nvptx-emulate ./kernels.ptx
+is 'the search path is kept' "$(LD_LIBRARY_PATH=/a:/b nvptx-emulate sh -c 'echo "${LD_LIBRARY_PATH#*:}"')" /a:/b
+lacks 'and gains no working folder' "$(LD_LIBRARY_PATH='' nvptx-emulate printenv LD_LIBRARY_PATH)" :
+TMPDIR=/a:b fails 'a folder that the path cannot hold' 125 'set TMPDIR' nvptx-emulate true
+TMPDIR=/absent fails 'or that is not there' 125 'cannot make a folder in /absent' nvptx-emulate true
+
+is 'death by a signal is passed on' "$(perl -e 'system @ARGV; print $? & 127' nvptx-emulate sh -c 'kill -ABRT $$')" 6
+is 'an ignored signal stays so' "$(trap '' HUP; nvptx-emulate sh -c 'kill -HUP $$; echo alive')" alive
+nvptx-emulate sh -c 'trap "./show add; exit 9" TERM; sleep 0.5; : >ready; while sleep 0.05; do :; done' >last-words &
+eventually test -e ready
+kill $!
+wait $!
+is 'a signal reaches the command, which can still use the device' "$? $(<last-words)" '9 3'
+is 'nothing is left behind' "$(ls -A tmp)" ''
+
+is 'the usual device' "$(nvptx-emulate ./show device)" "1 of sm_75 with 16384 MiB and $(OMP_NUM_THREADS='' nproc)"
+is 'another' "$(nvptx-emulate --devices=3 --arch=sm_90a --memory=512MiB --threads=5 ./show device)" \
+  '3 of sm_90 with 512 MiB and 5'
+has 'CUDA_VISIBLE_DEVICES chooses' "$(CUDA_VISIBLE_DEVICES=2,0,7,1 nvptx-emulate --devices=3 ./show device)" '2 of'
+CUDA_VISIBLE_DEVICES='' fails 'or hides all' 1 'hides every device' nvptx-emulate ./show device
+NVPTX_CPU_NATIVE=yes fails 'a bad NVPTX_CPU_NATIVE' 1 'must be hot, never or always' nvptx-emulate ./show device
+for option in --arch=sm_99 --arch=80 --memory=0 --memory=2T --memory=1.5G --devices=0 --threads=0 --timeout=-1; do
+  fails "$option is refused" 1 "invalid value '${option#*=}'" nvptx-emulate "$option" true
+done
+
+# loaded FILE OPTION...: the target that the loaded code was built for, or the error.
+loaded() {
+  cp "$1" image && nvptx-emulate "${@:2}" ./show load 2>&1
+}
+is 'any target is taken' "$(loaded "$T/extract/sm_80.ptx")" 80
+is 'and by a later GPU' "$(loaded "$T/extract/sm_80.ptx" --arch=sm_86)" 80
+has 'but not by an earlier one' "$(loaded "$T/extract/sm_80.ptx" --arch=sm_75)" \
+  'show[1]: the module needs sm_80 or later, and the device is sm_75' CUDA_ERROR_INVALID_PTX
+{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$T/extract/sm_80.ptx"; } >windows.ptx
+is 'a file from Windows' "$(loaded windows.ptx)" 80
+is "a fatbin's best PTX" "$(loaded "$T/extract/zstd.fatbin") $(loaded "$T/extract/lz4.fatbin" --arch=sm_90)" '75 80'
+has 'one that is too new' "$(loaded "$T/extract/plain.fatbin" --arch=sm_70)" 'runs on sm_70' NO_BINARY_FOR_GPU
+has 'one with only machine code' "$(loaded "$T/extract/machine-code.fatbin")" 'only machine code' NO_BINARY_FOR_GPU
+
+try nvptx-emulate --timeout=0.05 ./show hang
+has '--timeout' "$out $err" CUDA_ERROR_LAUNCH_TIMEOUT 'timed out after 0.05 seconds' 'in kernel wait'
+is '--trace' "$(nvptx-emulate --trace ./show add 2>&1 >/dev/null | sed 's/ 0x[0-9a-f]*//g; s/^nvptx-emulate: //')" \
+  "load 1 module with 6 kernels ($(wc -c <kernels.ptx) bytes of PTX) on device 0
+copy 4 bytes from host to device
+launch add on device 0: 1 x 1 x 1 blocks of 1 x 1 x 1 threads
+copy 4 bytes from device to host
+fill 4 bytes at device"
+
+ok '--require-launch sees a grandchild' nvptx-emulate --require-launch sh -c '(cd . && ./show add); true'
+ok 'and one under another nvptx-emulate' nvptx-emulate --require-launch nvptx-emulate ./show add
+fails 'a command that ignores the driver' 125 'no process started the driver' nvptx-emulate --require-launch true
+fails 'one that launches nothing' 125 'given no kernel' nvptx-emulate --require-launch sh -c './show device >/dev/null'
+try nvptx-emulate --require-launch sh -c 'exit 3'
+is "the command's own failure comes first" "$status" 3
+
+if [ -z "$EMULATOR" ]; then
+  mkdir alone
+  cp "$BIN/nvptx-emulate" alone
+  fails 'without the library' 125 'cargo install cannot install a library' alone/nvptx-emulate true
+  is 'NVPTX_LIBCUDA names one' "$(NVPTX_LIBCUDA=$LIBRARY alone/nvptx-emulate ./show add)" 3
+else
+  skip 'the command is a wrapper, which cannot be moved'
+fi
+NVPTX_LIBCUDA=absent.so fails 'or fails' 125 'absent.so, which NVPTX_LIBCUDA names' nvptx-emulate true
+fails 'options from another release' 1 'was not set by nvptx-emulate' \
+  nvptx-emulate env NVPTX_EMULATE_OPTIONS='{"version":"0.0.0"}' ./show device
+
+cat "$T"/demo/{start,hello}.s | nvptx-as --no-verify | nvptx-ld >hello
+is 'nvptx-run takes it for a GPU' "$(nvptx-emulate --require-launch nvptx-run --device=cuda hello world)" \
+  $'hello, world\nthere are 1229 primes below 10000'
+is 'and so does nvptx-launch' \
+  "$(seq 5 | nvptx-emulate --require-launch nvptx-launch --device=cuda --grid=3 --block=2 "$T/demo/square.ptx" \
+    square inout:f32:- 5 | xargs)" '1 4 9 16 25'
+finish
