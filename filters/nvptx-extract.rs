@@ -1,3 +1,5 @@
+mod common;
+
 fn main() -> std::process::ExitCode {
     nvptx_filters::extract()
 }

@@ -55,6 +55,7 @@ cases=(
   'nvptx-none-as -m s|nvptx-none-as -m sm_'
   'nvptx-verify --arch=sm_75,s|nvptx-verify --arch=sm_75,sm_'
   'nvptx-clcc -cl-nv-arch s|nvptx-clcc -cl-nv-arch sm_'
+  'nvptx-extract -m s|nvptx-extract -m sm_'
   'nvptx-arch sm|nvptx-arch sm_'
   'nvptx-clcc --backend=cl|nvptx-clcc --backend=clang'
   'nvptx-clcc --compiler-path=fi|nvptx-clcc --compiler-path=file.s'

@@ -43,7 +43,7 @@ truncate -s 5G zeros
 module T:f >tail.o
 truncate -s 5G tail.o
 for file in zeros tail.o; do
-  for command in as ld nm arch verify clcc; do
+  for command in as ld nm arch extract verify clcc; do
     fails "$command refuses the sparse file $file" 1 "$file: 1 MiB or more of NUL bytes" "nvptx-$command" $file
   done
 done

@@ -80,8 +80,11 @@ pub fn without_ptx(name: &str, bytes: &[u8], machine_code: &[Vec<Target>]) -> Er
             .note("hint: Clang adds it with --cuda-include-ptx=all");
     }
     reject_bytecode(name, bytes).err().unwrap_or_else(|| {
-        let what = if is_host_elf(bytes) { "this is a host ELF object, and it" } else { "it" };
-        Error::new(format!("{name}: {what} holds no PTX"))
+        if !is_host_elf(bytes) {
+            return Error::new(format!("{name}: it holds no PTX"));
+        }
+        Error::new(format!("{name}: this is a host ELF object, and it holds no PTX"))
+            .note("its code is the host's machine code, not PTX")
             .note("hint: GCC embeds PTX in a program that is linked with -fopenmp or -fopenacc, and -foffload=nvptx-none")
     })
 }
