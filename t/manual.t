@@ -21,14 +21,14 @@ for source in "$ROOT"/filters/*.rs; do
   is "its page has its flags" "$(page_flags "$page")" "$(help_flags "$command")"
   has 'and the usual sections' "$(cat "$page")" '.Sh EXIT STATUS' '.Sh ENVIRONMENT' '.Sh EXAMPLES'
 done
-for command in nvptx-{arch,clcc,verify}; do
+for command in nvptx-{arch,clcc,extract,verify}; do
   is "$command takes -h and -V" "$($command -h && $command -V)" "$($command --help && $command --version)"
 done
 is 'the launcher also takes -h and -V' "$(nvptx-run -h && nvptx-run -V)" "$(nvptx-run --help && nvptx-run --version)"
 
 cp "$T"/demo/*.s .
 for name in start hello; do nvptx-as --no-verify "$name.s" -o "$name.o"; done
-for page in nvptx-{as,ld,nm}.1 nvptx-filters.7; do
+for page in nvptx-{as,ld,nm,extract}.1 nvptx-filters.7; do
   while read -r example; do
     ok "$page: $example" eval "$example" </dev/null
   done < <(sed -n '/^\.Sh EXAMPLES/,$s/^\.Dl //p' "$ROOT/man/$page")
