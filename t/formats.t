@@ -1,6 +1,6 @@
 #!/bin/bash
 # What a release wrote still opens whole. Each folder of t/formats has an object with a constructor,
-# an archive with a ring of static data, their image, and the image's symbols and output.
+# an archive with a cycle of static data, their image, and the image's symbols and output.
 . "$(dirname "$0")/lib.sh"
 
 for folder in "$T"/formats/*/; do

@@ -21,7 +21,7 @@ large symbols 200000 ' T '
 large unresolved 50000 'unresolved symbol'
 large members 50000 DEF
 large chain 200000 '= *$'
-large ring 200000 '= *$'
+large cycle 200000 '= *$'
 large collect 200000 global
 large parameters 100001 param
 large nesting 500000 '{'

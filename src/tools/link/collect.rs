@@ -227,7 +227,7 @@ impl<'p, 'a> Marker<'p, 'a> {
                 self.reach_whole(index);
             }
             for name in statement.names().filter(|name| names_done.insert((index, name.text))) {
-                module.by_name[name.text].iter().for_each(|&twin| self.reach(index, twin));
+                module.by_name[name.text].iter().for_each(|&namesake| self.reach(index, namesake));
                 if module.is_global(name.text) {
                     globals.insert(name.text);
                     self.reach_global(name.text);
