@@ -14,6 +14,18 @@ fails 'a name that only looks like one of the driver is unresolved' 1 'unresolve
   nvptx-ld <(ptx "$(declares cudaGraphLaunchX)")
 fails 'a launch from the device' 1 'libcudadevrt.a has this as machine code' nvptx-ld "$T/link/child-launch.ptx"
 
+# The form of the function tables that GCC's mkoffload adds: one line, and no .address_size.
+printf '%s' '.version 7.3' '.target sm_52' '.file 2 "<dummy>"' "$(declares seven)" \
+  '.visible .global .align 8 .u64 table[] = {seven};' >table.ptx
+ptx "$(gives seven 7) $(main_calling seven)" >seven.o
+is "mkoffload's table" "$(nvptx-as --no-verify table.ptx | head -n 3)" $'.version 7.3\n.target sm_52\n.file 2 "<dummy>"'
+has 'has a target' "$(nvptx-arch table.ptx)" 'target   sm_52 '
+ok 'links with 64-bit modules' nvptx-ld table.ptx seven.o -o image
+nvlink_takes 'the table' image
+nvptx-ld --merge table.ptx seven.o -o merged
+ptxas_takes 'the table, merged' merged
+lacks 'merging invents no address size' "$(nvptx-ld --merge --ignore-unresolved-symbol=seven table.ptx)" .address_size
+
 names() {
   nvptx-ld "$@" | nvptx-nm -P | cut -d ' ' -f 1 | paste -sd ' '
 }

@@ -87,6 +87,11 @@ fails 'a linker that is too old' 1 'takes no code from' env STANDIN_OLD_LINKER=1
 fails 'tools with nothing in common' 1 'share no architecture' env STANDIN_ARCHS=sm_75 nvptx-verify --link good.o
 ptx sm_75 7.8 exit 32 >narrow.o
 fails 'two address sizes' 1 'good.o has 64-bit addresses, and narrow.o has 32-bit' nvptx-verify --link good.o narrow.o
+printf '.version 7.8\n.target sm_75\n.func f { ret; }\n' >unsized.o
+calls >/dev/null
+ok 'a module that states no address size links' nvptx-verify --link unsized.o good.o
+ok 'and is checked in an image' nvptx-verify <(nvptx-ld good.o unsized.o)
+lacks 'with the size of the others' "$(calls)" -m32
 mkdir scratch
 TMPDIR=$SCRATCH/scratch try nvptx-verify --link caller.o mismatch.o
 is 'no temporary file stays' "$(ls -A scratch)" ''

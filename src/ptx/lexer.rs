@@ -132,6 +132,18 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Like `code`, for the words of a `.target`, which end where a directive starts. GCC's
+    /// `mkoffload` writes `.target sm_52.file 1`, and `ptxas` takes that.
+    pub fn target_word(&mut self) -> Token<'a> {
+        let mut token = self.code();
+        let starts_directive = |pair: &[u8]| pair[0] == b'.' && pair[1].is_ascii_alphabetic();
+        if let (Kind::Word, Some(length)) = (token.kind, token.text.windows(2).position(starts_directive)) {
+            token.text = &token.text[..length];
+            self.position = token.end();
+        }
+        token
+    }
+
     #[inline(always)]
     pub fn token(&mut self) -> Token<'a> {
         let mut gap = Gap::None;

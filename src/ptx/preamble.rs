@@ -32,6 +32,9 @@ pub struct Preamble<'a> {
     pub target: &'a str,
     /// 32 or 64. PTX says 32 when the directive is missing.
     pub address_size: u32,
+    /// Without the directive, `ptxas` also takes a module as 64-bit. The function tables that GCC's
+    /// `mkoffload` adds to a 64-bit program rely on that.
+    pub states_address_size: bool,
 }
 
 impl<'a> Preamble<'a> {
@@ -50,7 +53,7 @@ impl<'a> Preamble<'a> {
         directive(&mut lexer, ".target")?;
         let mut target = "";
         let next = loop {
-            let word = lexer.code();
+            let word = lexer.target_word();
             if word.kind != Kind::Word {
                 return Err(malformed(".target", word, "an architecture such as sm_75"));
             }
@@ -65,7 +68,8 @@ impl<'a> Preamble<'a> {
         };
 
         let mut address_size = 32;
-        if next.text == b".address_size" {
+        let states_address_size = next.text == b".address_size";
+        if states_address_size {
             let size = lexer.code();
             address_size = match size.text {
                 b"32" => 32,
@@ -73,7 +77,7 @@ impl<'a> Preamble<'a> {
                 _ => return Err(malformed(".address_size", size, "32 or 64")),
             };
         }
-        Ok(Self { version, target, address_size })
+        Ok(Self { version, target, address_size, states_address_size })
     }
 }
 
@@ -106,8 +110,19 @@ mod tests {
         let preamble = Preamble::parse(b"// c\n.version 7.10\n.target debug, sm_75\n.func f;").unwrap();
         assert_eq!(
             preamble,
-            Preamble { version: Version { major: 7, minor: 10 }, target: "sm_75", address_size: 32 }
+            Preamble {
+                version: Version { major: 7, minor: 10 },
+                target: "sm_75",
+                address_size: 32,
+                states_address_size: false
+            }
         );
+    }
+
+    #[test]
+    fn needs_no_space_between_directives() {
+        let preamble = Preamble::parse(b".version 7.3.target sm_52,debug.address_size 64.func f;").unwrap();
+        assert_eq!((preamble.target, preamble.address_size), ("sm_52", 64));
     }
 
     #[test]

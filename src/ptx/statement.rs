@@ -225,7 +225,7 @@ impl<'a> Statements<'a> {
         let mut lacks_path = statement == Kind::File;
         loop {
             let mut ahead = self.lexer.clone();
-            let token = ahead.code();
+            let token = if statement == Kind::Target { ahead.target_word() } else { ahead.code() };
             let next_line =
                 token.gap == Gap::Newline || self.text[self.lexer.position()..token.offset].contains(&b'\n');
             let next_directive = token.kind == lexer::Kind::Directive && statement != Kind::Loc;

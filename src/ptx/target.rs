@@ -217,6 +217,7 @@ mod tests {
             version: Version::parse(version).unwrap(),
             target,
             address_size: 64,
+            states_address_size: true,
         };
         let mut modules = vec![preamble("7.8", "sm_52"), preamble("7.0", "sm_80"), preamble("7.8", "sm_80")];
         let needs = Requirements::of(&modules).unwrap();

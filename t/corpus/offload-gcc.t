@@ -40,7 +40,7 @@ sed 's/ctype/errno/; s/argc = .*/errno = argc;/' ctype.c >errno.c
 sed 's/ctype/math/; s/argc = .*/argc = sin (argc) + cos (argc + 1);/' ctype.c >sines.c
 cat >reverse.c <<'END'
 #pragma omp requires reverse_offload
-static int twice (int x) { return 2 * x; }
+int twice (int x) { return 2 * x; }
 #pragma omp declare target enter (twice) indirect
 int main (int argc, char **argv)
 {
@@ -70,7 +70,7 @@ check() {
   has 'a function that only the host has' "$err" 'unresolved symbol helper' "probably lacks \`declare target\` or \`acc routine\`"
   cured "glibc's name for printf" 'under _FORTIFY_SOURCE' -D_FORTIFY_SOURCE=2 "$cases/glibc-names.c"
   cured "glibc's <ctype.h>" '-D__NO_CTYPE' ctype.c
-  cured 'a missing library' 'hint: add -lm' sines.c -lm -foffload-options=nvptx-none=-nodefaultlibs\ -lgomp\ -lgcc\ -lc
+  cured 'a missing library' 'hint: add -lm' sines.c -Wl,-lm -foffload-options=nvptx-none=-nodefaultlibs\ -lgomp\ -lgcc\ -lc
   cured 'a stack protector' 'give -fno-stack-protector to the host compile' -fstack-protector-strong "$cases/stack-protector.c"
   has errno "$(build errno.c 2>&1)" "glibc's name for errno"
   has '-ffast-math' "$(build "$cases/finite-math.c" -lm -foffload-options=nvptx-none=-lm 2>&1)" "glibc's name for log under -ffast-math"

@@ -97,7 +97,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     Ok(image)
 }
 
-/// A module without a preamble has no say.
+/// A module without `.address_size` has no say.
 fn address_sizes<'m, 'a: 'm>(
     modules: impl Iterator<Item = &'m Module<'a>>,
 ) -> impl Iterator<Item = (u32, &'m Module<'a>)> {

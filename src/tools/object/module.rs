@@ -134,9 +134,10 @@ impl<'a> Module<'a> {
         Preamble::parse(self.text).map_err(|error| self.error(&error))
     }
 
-    /// `None` for a module without a preamble.
+    /// `None` for a module that does not say, and so fits any program.
     pub fn address_size(&self) -> Option<u32> {
-        Preamble::parse(self.text).ok().map(|preamble| preamble.address_size)
+        let preamble = Preamble::parse(self.text).ok()?;
+        preamble.states_address_size.then_some(preamble.address_size)
     }
 
     pub fn statements(&self) -> Result<Vec<Statement<'a>>> {

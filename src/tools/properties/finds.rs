@@ -14,6 +14,7 @@ fn assembles() {
         ".func f {//:VAR_MAP \"\n} .global a = {a};",
         ".version 1.0\n// a// BEGIN PREAMBLE\n\u{feff}.version 1.0",
         ".func f; .func f {} .global a = {f}; .global f;",
+        ".version 7.3.target sm_52.file 1 \"a\".func f;",
         SPLIT_COMMENT,
     ];
     for text in texts {

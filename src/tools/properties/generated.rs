@@ -7,6 +7,12 @@ use proptest::test_runner::{Config, RngSeed};
 use super::*;
 
 const DEMO: &str = concat!(include_str!("../../../t/demo/start.s"), include_str!("../../../t/demo/hello.s"));
+const FATBINS: [&[u8]; 4] = [
+    include_bytes!("../../../t/extract/plain.fatbin"),
+    include_bytes!("../../../t/extract/lz4.fatbin"),
+    include_bytes!("../../../t/extract/zstd.fatbin"),
+    include_bytes!("../../../t/extract/grouped.fatbin"),
+];
 
 fn seeded() -> Config {
     Config { cases: 300, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
@@ -40,11 +46,11 @@ fn module() -> impl Strategy<Value = String> {
     statements.prop_map(|statements| format!(".version 6.3\n.target sm_52\n{}", statements.concat()))
 }
 
-/// The demo program, with pieces overwritten, cut out or moved.
-fn damaged() -> impl Strategy<Value = Vec<u8>> {
+/// With pieces overwritten, cut out or moved.
+fn damaged(whole: &'static [u8]) -> impl Strategy<Value = Vec<u8>> {
     prop::collection::vec((any::<Index>(), any::<Index>(), 0..40_usize, any::<u8>(), 0..4), 1..4).prop_map(
-        |changes| {
-            let mut text = DEMO.as_bytes().to_vec();
+        move |changes| {
+            let mut text = whole.to_vec();
             for (at, other, length, byte, change) in changes {
                 let (at, other) = (at.index(text.len()), other.index(text.len()));
                 let range = at..(at + length).min(text.len() - 1).max(at);
@@ -71,20 +77,30 @@ proptest! {
     #[test]
     fn a_stream_links_to_its_modules(modules in prop::collection::vec(module(), 1..4)) {
         let options = Options { warn_unresolved: true, ..Options::default() };
-        let modules: Vec<_> = modules.iter().map(|module| module.replace(".visible", ".weak") + ".func last;\n").collect();
+        let modules: Vec<_> = modules.iter().map(|module| module.replace(".visible", ".weak") + ".extern .func last;\n").collect();
         let image = linked(modules.concat().as_bytes(), &options);
         prop_assert_eq!(image, Some((modules.join("\0") + "\0").into_bytes()));
     }
 
     #[test]
-    fn damage_is_refused_or_read_soundly(text in damaged()) {
+    fn damage_is_refused_or_read_soundly(text in damaged(DEMO.as_bytes())) {
         assembling(&text);
         linking(&text);
         loading(&text);
+    }
+
+    #[test]
+    fn a_damaged_fatbin_is_refused_or_read_soundly(bytes in select(FATBINS.to_vec()).prop_flat_map(damaged)) {
+        extracting(&bytes);
     }
 }
 
 #[test]
 fn the_undamaged_program_passes_every_stage() {
     assert!(assembling(DEMO.as_bytes()) && linking(DEMO.as_bytes()) && loading(DEMO.as_bytes()));
+}
+
+#[test]
+fn an_undamaged_fatbin_gives_both_modules() {
+    assert_eq!(FATBINS.map(extracting), [2; 4]);
 }

@@ -35,18 +35,22 @@ fn assembled(bytes: &[u8]) -> Option<Vec<u8>> {
     Some(text)
 }
 
-/// Sorted, and less what assembling may respell: comments, strings, the suffix of a cycle and the
-/// dots of a name in debug data.
+/// Sorted, and less what assembling may respell: comments, strings and the suffix of a cycle. Words
+/// are cut at their dots, which change in debug data and may part a target from the next directive.
 fn code_tokens(text: &[u8]) -> Vec<Vec<u8>> {
     use bstr::ByteSlice;
-    let code = Lexer::new(text).filter(|token| !token.is_comment());
-    let mut tokens: Vec<_> = code
-        .map(|token| match token.kind {
-            Kind::String => b"\"".into(),
-            Kind::Word => declared_spelling(token.text.split_str(CYCLE_INFIX).next().unwrap_or_default()),
-            _ => token.text.split_str(CYCLE_INFIX).next().unwrap_or_default().into(),
-        })
-        .collect();
+    let mut tokens = Vec::new();
+    for token in Lexer::new(text).filter(|token| !token.is_comment()) {
+        let text = token.text.split_str(CYCLE_INFIX).next().unwrap_or_default();
+        match token.kind {
+            Kind::String => tokens.push(b"\"".into()),
+            Kind::Word | Kind::Directive => {
+                let text = declared_spelling(text);
+                tokens.extend(text.split_str("_$_").filter(|part| !part.is_empty()).map(Vec::from));
+            }
+            _ => tokens.push(text.into()),
+        }
+    }
     tokens.sort_unstable();
     tokens
 }

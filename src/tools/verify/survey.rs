@@ -87,6 +87,14 @@ impl<'a> Unit<'a> {
     }
 }
 
+/// A module that does not state an address size takes that of the others in its file or link.
+fn share_address_size(units: &mut [Result<Unit>]) {
+    let Some(size) = units.iter().flatten().find_map(|unit| unit.module.address_size()) else { return };
+    for unit in units.iter_mut().flatten().filter(|unit| unit.module.address_size().is_none()) {
+        unit.dialect.address_size = size;
+    }
+}
+
 impl Verifier<'_> {
     /// Checks every module that is not empty. An input that could not be read has its error in its
     /// place in the report.
@@ -96,7 +104,9 @@ impl Verifier<'_> {
             match input {
                 Ok(input) => {
                     let modules = input.modules().filter(|module| !module.text.is_empty());
+                    let first = units.len();
                     units.extend(modules.map(|module| Unit::new(module, request)));
+                    share_address_size(&mut units[first..]);
                 }
                 Err(error) => units.push(Err(error.clone())),
             }
@@ -105,6 +115,7 @@ impl Verifier<'_> {
         wanted.extend(wanted.is_empty().then_some(None));
         let mut report = Report::default();
         if request.link && units.iter().all(Result::is_ok) {
+            share_address_size(&mut units);
             if let Err(error) = self.check_and_link(&units, &wanted, request, &mut report) {
                 report.errors.push(error);
             }

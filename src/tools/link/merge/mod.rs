@@ -96,12 +96,11 @@ fn preamble(units: &[Unit], described: Option<usize>) -> Result<Vec<u8>> {
     }
     words[1..].sort_unstable();
     words.dedup();
-    let (version, words, size) = (needs.version, bstr::join(", ", words), preambles[0].address_size);
+    let (version, words) = (needs.version, bstr::join(", ", words));
+    let size = units.iter().find_map(|unit| unit.module.address_size());
+    let size = size.map(|size| format!(".address_size {size}\n")).unwrap_or_default();
     let target = words.as_bstr();
-    Ok(format!(
-        "// BEGIN PREAMBLE\n.version {version}\n.target {target}\n.address_size {size}\n// END PREAMBLE\n"
-    )
-    .into())
+    Ok(format!("// BEGIN PREAMBLE\n.version {version}\n.target {target}\n{size}// END PREAMBLE\n").into())
 }
 
 /// Map comments and pragmas, then a prototype of each function, and what no module defines.

@@ -40,7 +40,7 @@ fn respell_debug_names(module: &Module) -> Result<Vec<Edit>> {
     let first_section = (!module.marked).then(|| memchr::memmem::find(module.text, b".section")).flatten();
     let whole = 0..module.text.len();
     let is_clean =
-        |start| dotted_names(module.text, whole.clone(), [start..whole.end].into_iter()) == Ok(Vec::new());
+        |start| dotted_names(module.text, whole.clone(), std::iter::once(start..whole.end)) == Ok(Vec::new());
     if first_section.is_none_or(is_clean) {
         return Ok(Vec::new());
     }
