@@ -69,4 +69,6 @@ module '.entry __main (.param .u32 a) {}' >image
 fails "a kernel with other parameters" 127 "is launched as (b64, b32, b64)" nvptx-run image
 printf '.version 6.0\n.target sm_50\n.entry __main {}\n' >image
 fails "32-bit addresses" 127 "32-bit addresses" nvptx-run image
+{ with_test 'call show, (7);' && printf '.version 6.3.target sm_35.file 1 "table".global .u64 table;'; } >image
+is "a module without an address size takes that of the others" "$(nvptx-run image)" 7
 finish

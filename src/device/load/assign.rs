@@ -17,19 +17,26 @@ use crate::ptx::preamble::Preamble;
 use crate::ptx::syntax::{Signature, Variable};
 
 pub fn load(sources: &[Arc<Source>], placement: Placement) -> Result<Program> {
-    let outlines = sources.iter().map(|source| outline(source)).collect::<Result<_>>()?;
+    check_address_sizes(sources)?;
+    let outlines = sources.iter().map(|source| Outline::of(&source.text).map_err(|e| source.error(&e)));
+    let outlines = outlines.collect::<Result<_>>()?;
     let linker = Linker::link(sources, outlines)?;
     let program = assign(&linker, Layout::new(placement))?;
     initialize(&linker, &program)?;
     Ok(program)
 }
 
-fn outline(source: &Source) -> Result<Outline<'_>> {
-    if Preamble::parse(&source.text).map_err(|error| source.error(&error))?.address_size != 64 {
+/// A module that states no address size takes that of the others, as GCC's function tables must.
+fn check_address_sizes(sources: &[Arc<Source>]) -> Result<()> {
+    let preambles = sources.iter().map(|source| Preamble::parse(&source.text).map_err(|e| source.error(&e)));
+    let preambles = preambles.collect::<Result<Vec<_>>>()?;
+    let is_stated = preambles.iter().any(|preamble| preamble.states_address_size);
+    let is_narrow =
+        |preamble: &Preamble| preamble.address_size != 64 && preamble.states_address_size == is_stated;
+    preambles.iter().position(is_narrow).map_or(Ok(()), |index| {
         let cause = "the module has 32-bit addresses; only 64-bit ones can run";
-        return Err(Error::new(format!("{}: {cause}", source.label)));
-    }
-    Outline::of(&source.text).map_err(|error| source.error(&error))
+        Err(Error::new(format!("{}: {cause}", sources[index].label)))
+    })
 }
 
 fn assign(linker: &Linker, mut layout: Layout) -> Result<Program> {
