@@ -4,7 +4,7 @@ CARGO = cargo
 CARGO_TARGET_DIR ?= target
 JOBS = $(shell nproc)
 
-# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-gpu and bench: see docs/testing.md.
+# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-offload, check-gpu and bench: see docs/testing.md.
 PEERS ?=
 BIN = $(abspath $(CARGO_TARGET_DIR))/release
 export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
@@ -13,7 +13,7 @@ SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci s
 
 PORTABILITY = check-msrv check-aarch64 check-ppc64le check-overflow
 
-.PHONY: all demo check check-corpus check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
+.PHONY: all demo check check-corpus check-offload check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
 
 all:
 	$(CARGO) build --release --locked
@@ -27,6 +27,10 @@ check: all
 
 check-corpus: need-peers all
 	prove -j$(JOBS) --timer --exec bash t/corpus/*.t
+
+# PATTERN, SLICE, MODES, LDFLAGS and LOGS: see the script.
+check-offload: all
+	JOBS=$(JOBS) scripts/check-offload '$(PATTERN)'
 
 check-gpu: all
 	scripts/check-gpu

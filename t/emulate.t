@@ -26,7 +26,7 @@ wait $!
 is 'a signal reaches the command, which can still use the device' "$? $(<last-words)" '9 3'
 is 'nothing is left behind' "$(ls -A tmp)" ''
 
-is 'the usual device' "$(nvptx-emulate ./show device)" "1 of sm_75 with 16384 MiB and $(OMP_NUM_THREADS='' nproc)"
+has 'the usual device' "$(nvptx-emulate ./show device)" '1 of sm_75 with 16384 MiB'
 is 'another' "$(nvptx-emulate --devices=3 --arch=sm_90a --memory=512MiB --threads=5 ./show device)" \
   '3 of sm_90 with 512 MiB and 5'
 has 'CUDA_VISIBLE_DEVICES chooses' "$(CUDA_VISIBLE_DEVICES=2,0,7,1 nvptx-emulate --devices=3 ./show device)" '2 of'

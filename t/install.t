@@ -31,6 +31,9 @@ is 'in a moved tree no link dangles' "$(find moved -xtype l)" ''
 is "and only the host's tools are outside it" "$(find moved -lname '/*' | sort | paste -sd ' ')" \
   'moved/bin/nvptx-none-ar moved/bin/nvptx-none-ranlib'
 check_pipeline moved moved/bin
+is 'the driver library is in a private folder' "$(find moved -name 'libcuda*' -printf '%h\n' | uniq)" moved/lib/nvptx-filters
+cat "$T"/demo/*.s | nvptx-as --no-verify | nvptx-ld >image
+has 'where nvptx-emulate finds it' "$(moved/bin/nvptx-emulate moved/bin/nvptx-run --device=cuda image world)" 'hello, world'
 
 tools=moved/nvptx-none/bin
 $tools/as --no-verify "$T/demo/hello.s" -o hello.o

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Debian's offloading GCC 12 builds OpenMP and OpenACC programs through our tools, and embeds the
-# same PTX as with nvptx-tools.
+# same PTX as with nvptx-tools. The programs run on the CPU device.
 . "$(dirname "$0")/../lib.sh"
 need_peers corpus tools
 need_commands gcc-12 x86_64-linux-gnu-accel-nvptx-none-gcc-12
@@ -31,8 +31,10 @@ for source in "$PEERS"/corpus/offload/*.c; do
   ok "$name builds with nvptx-tools" build peer "$name"
   ok 'and with ours' build ours "$name"
   ok 'to the same PTX' cmp "peer/$name.ptx" "ours/$name.ptx"
-  ok 'and with --gc-sections' build ours "$name" -Wl,--gc-sections
-  ok 'and the program starts' "ours/$name"
+  ok 'and runs on the device' nvptx-emulate --require-launch "ours/$name"
+  ok 'it builds with --gc-sections' build ours "$name" -Wl,--gc-sections
+  ok 'and runs so too' nvptx-emulate --require-launch "ours/$name"
 done
 ok 'which leaves less PTX' test "$(wc -c <ours/sines.ptx)" -lt "$(wc -c <peer/sines.ptx)"
+is 'sines prints on both sides' "$(nvptx-emulate ours/sines)" $'hi 1.000000\n0.141120'
 finish
