@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
+use crate::check::Checker;
 use crate::code::Code;
 use crate::load::{Placement, Source, load};
 use crate::memory::{Addresses, Allocation, Region, Span};
@@ -27,7 +28,8 @@ impl Device {
         } else {
             Clock::Real(Instant::now())
         };
-        let services = Services::new(addresses, clock, output, settings.heap_size)?;
+        let heap_room = if settings.inspector.is_some() { Checker::HEAP_ROOM } else { 1 };
+        let services = Services::new(addresses, clock, output, settings.heap_size, heap_room)?;
         Ok(Device { scheduler: Arc::new(Scheduler::new(settings, services)) })
     }
 
@@ -35,14 +37,22 @@ impl Device {
         &self.scheduler.services
     }
 
+    fn checker(&self) -> Option<&Checker> {
+        self.scheduler.checker.as_ref()
+    }
+
     /// Links modules, and gives their variables memory and their first values.
     pub fn load(&self, sources: &[Arc<Source>]) -> Result<Arc<Module>> {
-        let program = load(sources, Placement { addresses: &self.services().addresses, red_zone: 0 })?;
+        let (red_zone, local_red_zone) = self.checker().map_or((0, 0), Checker::red_zones);
+        let program = load(sources, Placement { addresses: &self.services().addresses, red_zone })?;
         program.allocations.iter().for_each(|allocation| self.services().memory.map(allocation));
-        Ok(Arc::new(Module::new(Code::new(program, 0))))
+        let module = Arc::new(Module::new(Code::new(program, local_red_zone)));
+        self.checker().inspect(|checker| checker.loaded(&module));
+        Ok(module)
     }
 
     pub fn unload(&self, module: &Module) {
+        self.checker().inspect(|checker| checker.unloaded(module));
         module
             .program()
             .allocations
@@ -58,11 +68,18 @@ impl Device {
 
     /// Lets kernels reach memory that was made elsewhere, such as pinned memory.
     pub fn map(&self, allocation: &Arc<Allocation>) {
+        self.checker().inspect(|checker| checker.mapped(allocation));
         self.services().memory.map(allocation);
+    }
+
+    /// Tells the checks what to call an allocation, and that only its first `size` bytes are in use.
+    pub fn describe(&self, address: u64, size: u64, name: &str) {
+        self.checker().inspect(|checker| checker.describe(address, size, name));
     }
 
     /// Undoes `allocate` or `map`. `None` if no allocation starts at the address.
     pub fn free(&self, address: u64) -> Option<Arc<Allocation>> {
+        self.checker().inspect(|checker| checker.freed(address));
         self.services().memory.unmap(address)
     }
 
@@ -73,7 +90,9 @@ impl Device {
 
     /// Runs a launch to its end. The calling thread is the first of those that run its blocks.
     pub fn run(&self, launch: Launch) -> Result<(), Fault> {
-        self.scheduler.run(launch)
+        let Some(checker) = self.checker() else { return self.scheduler.run(launch) };
+        let stack_size = checker.stack_size(launch.stack_size);
+        self.scheduler.run(Launch { stack_size, ..launch }).inspect_err(|fault| checker.faulted(fault))
     }
 
     /// Ends the launches that are running, and all later ones, with `Cause::Cancelled`.

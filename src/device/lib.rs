@@ -4,6 +4,7 @@
 //! handles a signal; whoever embeds it does.
 
 mod analysis;
+pub mod check;
 mod code;
 mod device;
 mod interpret;

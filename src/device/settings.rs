@@ -1,6 +1,9 @@
 //! The choices that hold for a device's whole life.
 
 use std::num::NonZero;
+use std::sync::Arc;
+
+use crate::check::Inspector;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -13,6 +16,8 @@ pub struct Settings {
     pub traces_calls: bool,
     /// The size of the heap, until `Services::set_heap_size` gives another.
     pub heap_size: u64,
+    /// The checks to run, if any. With them, one thread interprets all of a launch.
+    pub inspector: Option<Arc<Inspector>>,
 }
 
 impl Default for Settings {
@@ -23,6 +28,7 @@ impl Default for Settings {
             counts_time: false,
             traces_calls: false,
             heap_size: 8 << 20,
+            inspector: None,
         }
     }
 }

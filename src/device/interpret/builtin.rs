@@ -29,7 +29,6 @@ impl Machine<'_, '_> {
 
     fn serve(&mut self, builtin: Builtin, lane: usize, arguments: [u64; 4]) -> Result<u64, Cause> {
         let (services, memory) = (self.surroundings.services, self.surroundings.memory);
-        let red_zone: u64 = self.observers.iter().map(|observer| observer.red_zone()).sum();
         match (builtin, arguments) {
             (Builtin::Vprintf, [format, values, ..]) => {
                 let mut text = Vec::new();
@@ -39,22 +38,25 @@ impl Machine<'_, '_> {
                 Ok(u64::from(count as u32))
             }
             (Builtin::Malloc, [size, ..]) => {
-                let start = services.malloc(size.saturating_add(2 * red_zone))?;
-                if start == 0 {
-                    return Ok(0);
+                let mut served = None;
+                self.tell(self.warp.current, |observer, at| {
+                    observer.serves_malloc(at, lane, size).map(|address| served = served.or(address))
+                })?;
+                let address = served.map_or_else(|| services.malloc(size), Ok)?;
+                if address != 0 {
+                    self.tell(self.warp.current, |observer, at| {
+                        observer.allocated(at, address, size);
+                        Ok(())
+                    })?;
                 }
-                self.tell(self.warp.current, |observer, at| {
-                    observer.allocated(at, lane, start + red_zone, size);
-                    Ok(())
-                })?;
-                Ok(start + red_zone)
+                Ok(address)
             }
-            (Builtin::Free, [mut address, ..]) => {
+            (Builtin::Free, [address, ..]) => {
+                let mut is_served = false;
                 self.tell(self.warp.current, |observer, at| {
-                    address = observer.frees(at, lane, address);
-                    Ok(())
+                    observer.serves_free(at, lane, address).map(|served| is_served |= served)
                 })?;
-                services.free(if address == 0 { 0 } else { address.wrapping_sub(red_zone) }).map(|()| 0)
+                if is_served { Ok(0) } else { services.free(address).map(|()| 0) }
             }
             (Builtin::AssertFail, [claim, file, line, function]) => {
                 let text = |address| match address {

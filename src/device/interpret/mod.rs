@@ -12,7 +12,7 @@ mod warp;
 
 pub use frame::Frame;
 pub use machine::{Machine, Stop};
-pub use observer::{MemoryEvent, Observer, Position};
+pub use observer::{Observer, Position};
 #[cfg(feature = "codegen")]
 pub use step::CALL_COST;
 pub use surroundings::Surroundings;

@@ -3,9 +3,8 @@
 use super::frame::Frame;
 use super::surroundings::Surroundings;
 use super::warp::Warp;
-use crate::ir::{Access, Body, Call, Instruction};
+use crate::ir::{Body, Call, Instruction};
 use crate::lanes::Mask;
-use crate::memory::{AccessKind, Cell};
 use crate::runtime::{Cause, Place};
 
 /// Some lanes of a warp, at an instruction.
@@ -33,27 +32,17 @@ impl<'p> Position<'p> {
     }
 }
 
-/// An access that is about to happen.
-pub struct MemoryEvent<'e> {
-    pub access: &'e Access,
-    pub kind: AccessKind,
-    /// All that make this very access: several if they agree on the address, and on what they store.
-    pub lanes: Mask,
-    /// The generic address.
-    pub address: u64,
-    /// `None` if the device refuses the access.
-    pub cell: Option<Cell<'e>>,
-}
-
 #[allow(unused_variables)]
 pub trait Observer {
     fn block_starts(&mut self) {}
 
     /// Before an instruction, with the lanes that pass its guard.
-    fn executes(&mut self, at: Position) {}
+    fn executes(&mut self, at: Position) -> Result<(), Cause> {
+        Ok(())
+    }
 
-    /// Returns whether the access was reported, so that the thread may go on even if it is refused.
-    fn accesses(&mut self, at: Position, event: &MemoryEvent) -> bool {
+    /// The device refuses these lanes' access. If that has been reported, they may go on without it.
+    fn forgives(&mut self, at: Position) -> bool {
         false
     }
 
@@ -77,15 +66,16 @@ pub trait Observer {
     /// A barrier lets these warps go on. `absent` threads of the block had exited instead of coming.
     fn releases(&mut self, barrier: usize, waiting_warps: u32, absent: u32) {}
 
-    /// The bytes to leave unused on each side of a heap block.
-    fn red_zone(&self) -> u64 {
-        0
+    /// An observer that keeps the heap's books gives the result of a lane's `malloc`.
+    fn serves_malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<Option<u64>, Cause> {
+        Ok(None)
     }
 
-    fn allocated(&mut self, at: Position, lane: usize, address: u64, size: u64) {}
-
-    /// A lane frees a block. An observer that holds it back says which to free in its place, or 0.
-    fn frees(&mut self, at: Position, lane: usize, address: u64) -> u64 {
-        address
+    /// Likewise, returns whether it has taken care of a `free`.
+    fn serves_free(&mut self, at: Position, lane: usize, address: u64) -> Result<bool, Cause> {
+        Ok(false)
     }
+
+    /// `malloc` has given a block.
+    fn allocated(&mut self, at: Position, address: u64, size: u64) {}
 }

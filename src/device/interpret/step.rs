@@ -3,7 +3,6 @@
 use std::sync::atomic::{Ordering, fence};
 
 use super::machine::Machine;
-use super::observer::MemoryEvent;
 use super::warp::Group;
 use crate::analysis::POLL_COST;
 use crate::ir::{
@@ -32,10 +31,7 @@ impl<'m> Machine<'m, '_> {
                 None => all,
                 Some(guard) => self.frame().truth(guard.predicate, all) ^ if guard.sense { 0 } else { all },
             };
-            self.tell(Group { lanes, ..self.warp.current }, |observer, at| {
-                observer.executes(at);
-                Ok(())
-            })?;
+            self.tell(Group { lanes, ..self.warp.current }, |observer, at| observer.executes(at))?;
             match &instruction.op {
                 _ if lanes == 0 => {}
                 Op::Compute(compute) => self.compute(compute, lanes),
@@ -144,16 +140,22 @@ impl<'m> Machine<'m, '_> {
         if access.space.is_none() {
             access.note_space(space_of(address));
         }
-        let (cell, mut is_reported) = (memory.cell(lane, access.space, address, access.size, kind), false);
-        self.tell(Group { lanes, ..self.warp.current }, |observer, at| {
-            is_reported |= observer.accesses(at, &MemoryEvent { access, kind, lanes, address, cell });
-            Ok(())
-        })?;
-        if cell.is_none() && !is_reported {
+        let cell = memory.cell(lane, access.space, address, access.size, kind);
+        if cell.is_none() && !self.is_forgiven(lanes)? {
             self.culprit = Some(lane);
             return Err(memory.refusal(access.space, address, access.size, kind).into());
         }
         Ok(cell)
+    }
+
+    #[cold]
+    fn is_forgiven(&mut self, lanes: Mask) -> Result<bool, Cause> {
+        let mut is_forgiven = false;
+        self.tell(Group { lanes, ..self.warp.current }, |observer, at| {
+            is_forgiven |= observer.forgives(at);
+            Ok(())
+        })?;
+        Ok(is_forgiven)
     }
 
     /// Whether one access serves all these lanes. The same local address is another place in each.

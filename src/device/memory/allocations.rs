@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::addresses::Addresses;
 use super::backing::Backing;
 use super::layout::Region;
+use super::shadow::Shadow;
 use super::table::Table;
 use crate::sync::lock;
 
@@ -21,6 +22,7 @@ pub struct Allocation {
     pub size: u64,
     backing: Backing,
     addresses: Arc<Addresses>,
+    shadow: OnceLock<Option<Shadow>>,
 }
 
 impl Allocation {
@@ -40,7 +42,21 @@ impl Allocation {
     ) -> io::Result<Arc<Allocation>> {
         let size = size.min(backing.length() as u64);
         let address = addresses.reserve(region, size).ok_or(io::ErrorKind::OutOfMemory)?;
-        Ok(Arc::new(Allocation { address, size, backing, addresses: addresses.clone() }))
+        Ok(Allocation::at(address, size, backing, addresses))
+    }
+
+    fn at(address: u64, size: u64, backing: Backing, addresses: &Arc<Addresses>) -> Arc<Allocation> {
+        Arc::new(Allocation { address, size, backing, addresses: addresses.clone(), shadow: OnceLock::new() })
+    }
+
+    /// From now on, a byte is unset until it is written. Without room for that, all count as set.
+    pub(crate) fn track_writes(&self) {
+        self.shadow.get_or_init(|| Shadow::new(self.size).ok());
+    }
+
+    #[inline]
+    pub(crate) fn shadow(&self) -> Option<&Shadow> {
+        self.shadow.get()?.as_ref()
     }
 
     /// Memory that the host reaches at the same address as a kernel does.
@@ -48,9 +64,7 @@ impl Allocation {
         for _ in 0..ATTEMPTS {
             let address = addresses.reserve(Region::Host, size).ok_or(io::ErrorKind::OutOfMemory)?;
             match Backing::at(address, size.next_multiple_of(GRANULE)) {
-                Ok(backing) => {
-                    return Ok(Arc::new(Allocation { address, size, backing, addresses: addresses.clone() }));
-                }
+                Ok(backing) => return Ok(Allocation::at(address, size, backing, addresses)),
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Err(error) => {
                     addresses.release(address, size);
@@ -93,8 +107,23 @@ impl Span {
         std::ptr::with_exposed_provenance_mut(self.allocation.backing.address() + offset)
     }
 
+    fn shadow(&self, offset: u64) -> Option<(&Shadow, u64)> {
+        Some((self.allocation.shadow()?, self.address - self.allocation.address + offset))
+    }
+
+    /// Whoever writes through `pointer` says so, for the check of unset memory. Bytes that were
+    /// copied from an offset in another span are as set as they are there.
+    pub fn note_write(&self, offset: u64, length: u64, source: Option<(&Span, u64)>) {
+        let Some((shadow, offset)) = self.shadow(offset) else { return };
+        match source.and_then(|(span, offset)| span.shadow(offset)) {
+            Some((source, source_offset)) => shadow.copy(offset, source, source_offset, length),
+            None => shadow.fill(offset, length, true),
+        }
+    }
+
     /// Copies as much as both sides have.
     pub fn write(&self, bytes: &[u8]) {
+        self.note_write(0, bytes.len().min(self.length) as u64, None);
         // SAFETY: both sides have that many bytes, and `copy_from` allows them to overlap.
         unsafe { self.pointer().copy_from(bytes.as_ptr(), bytes.len().min(self.length)) }
     }

@@ -9,6 +9,7 @@ mod allocations;
 mod backing;
 mod gaps;
 pub mod layout;
+mod shadow;
 pub mod table;
 mod view;
 
@@ -17,4 +18,5 @@ pub use allocations::{Allocation, InUse, Memory, Span};
 pub use backing::Backing;
 pub use gaps::Gaps;
 pub use layout::Region;
+pub use shadow::Shadow;
 pub use view::{AccessKind, BadAccess, BlockMemory, Cell, Problem, View};

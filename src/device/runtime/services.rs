@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::fault::Cause;
 use super::heap::{BadFree, Heap};
+use crate::limits::MOST_HEAP_BYTES;
 use crate::memory::{Addresses, Allocation, Memory, Region};
 use crate::ptx::error::{Error, Result};
 use crate::sync::lock;
@@ -63,6 +64,8 @@ pub struct Services {
 
 struct HeapState {
     size: u64,
+    /// How many times its size it really has, since checks leave gaps between blocks.
+    room: u64,
     /// Made by the first `malloc`, with how much of it is mapped.
     made: Option<(Arc<Allocation>, Heap, u64)>,
 }
@@ -73,6 +76,7 @@ impl Services {
         clock: Clock,
         output: Arc<dyn Output>,
         heap_size: u64,
+        heap_room: u64,
     ) -> Result<Services> {
         let memory =
             Memory::new().map_err(|error| Error::io("could not allocate the device's memory", &error))?;
@@ -81,7 +85,7 @@ impl Services {
             addresses,
             clock,
             output,
-            heap: Mutex::new(HeapState { size: heap_size, made: None }),
+            heap: Mutex::new(HeapState { size: heap_size, room: heap_room, made: None }),
         })
     }
 
@@ -104,10 +108,11 @@ impl Services {
         let (allocation, heap, mapped) = match &mut state.made {
             Some(made) => made,
             none => {
-                let allocation = Allocation::new(&self.addresses, Region::Heap, state.size);
+                let size = state.size.saturating_mul(state.room).min(2 * MOST_HEAP_BYTES).max(state.size);
+                let allocation = Allocation::new(&self.addresses, Region::Heap, size);
                 let allocation = allocation
                     .map_err(|error| Cause::Host(Error::io("could not allocate the heap", &error)))?;
-                none.insert((allocation, Heap::new(state.size), 0))
+                none.insert((allocation, Heap::new(size), 0))
             }
         };
         let Some(offset) = heap.allocate(size) else { return Ok(0) };

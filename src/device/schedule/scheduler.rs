@@ -8,6 +8,7 @@ use super::block::{Block, Workspace};
 use super::grid::{Grid, Shift};
 use super::launch::Launch;
 use super::pool::Pool;
+use crate::check::{Checker, Shape};
 use crate::interpret::{CallTrace, Observer};
 use crate::ir::LaunchRegister;
 use crate::ptx::error::Error;
@@ -22,6 +23,7 @@ const HEAD_START: i64 = 1 << 16;
 pub struct Scheduler {
     pub settings: Settings,
     pub services: Services,
+    pub checker: Option<Checker>,
     pool: Pool,
     idle_workspaces: Mutex<Vec<Workspace>>,
     launches: AtomicU64,
@@ -31,7 +33,8 @@ pub struct Scheduler {
 impl Scheduler {
     pub fn new(settings: Settings, services: Services) -> Scheduler {
         let (pool, idle_workspaces, launches, is_cancelled) = Default::default();
-        Scheduler { settings, services, pool, idle_workspaces, launches, is_cancelled }
+        let checker = settings.inspector.clone().map(Checker::new);
+        Scheduler { settings, services, checker, pool, idle_workspaces, launches, is_cancelled }
     }
 
     pub fn cancel(&self) {
@@ -53,8 +56,9 @@ impl Scheduler {
     }
 
     fn recruit(self: &Arc<Self>, grid: &Arc<Grid>) {
-        // A trace would be of no use if its lines were mixed.
-        let wanted = if self.settings.traces_calls { 0 } else { self.settings.threads.get() - 1 };
+        // A trace would be of no use if its lines were mixed, and the checks follow one block at a time.
+        let is_watched = self.settings.traces_calls || self.checker.is_some();
+        let wanted = if is_watched { 0 } else { self.settings.threads.get() - 1 };
         let (scheduler, weak_grid) = (Arc::downgrade(self), Arc::downgrade(grid));
         self.pool.offer(grid.unclaimed_blocks().min(wanted as u64) as usize, move || {
             if let Some((scheduler, grid)) = scheduler.upgrade().zip(weak_grid.upgrade()) {
@@ -100,7 +104,7 @@ impl Scheduler {
         );
         prepared.map_err(|error| Cause::Host(Error::io("could not allocate the stacks", &error)))?;
         let (services, global, observers) =
-            (&self.services, &self.services.memory.start_using(), &mut self.observers());
+            (&self.services, &self.services.memory.start_using(), &mut self.observers(launch));
         let mut block = Block {
             grid,
             services,
@@ -114,8 +118,10 @@ impl Scheduler {
         blocks.try_for_each(|coordinates| block.run(coordinates))
     }
 
-    fn observers(&self) -> Vec<Box<dyn Observer + '_>> {
-        let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+    fn observers(&self, launch: &Launch) -> Vec<Box<dyn Observer + '_>> {
+        let &Launch { ref module, grid, block, shared_bytes, stack_size, .. } = launch;
+        let shape = Shape { module, grid, block, shared_bytes, stack_size };
+        let mut observers = self.checker.as_ref().map_or(Vec::new(), |checker| checker.observers(shape));
         if self.settings.traces_calls {
             observers.push(Box::new(CallTrace));
         }

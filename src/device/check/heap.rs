@@ -1,0 +1,110 @@
+//! `malloc` and `free` under checks: blocks get red zones, and are not used again at once.
+
+use std::rc::Rc;
+
+use super::inspector::Tally;
+use super::objects::{Moment, Name, Object};
+use super::report::{Kind, Report};
+use super::scene::Scene;
+use super::selection::Check;
+use crate::interpret::{Observer, Position};
+use crate::runtime::Cause;
+use crate::sync::lock;
+
+/// On each side of a block.
+const RED_ZONE: u64 = 32;
+/// The least that a block takes of an unchecked heap.
+const GRANULE: u64 = 16;
+/// How many times its nominal size the heap needs: for the smallest blocks, and for the quarantine.
+pub const ROOM: u64 = (GRANULE + 2 * RED_ZONE) / GRANULE + 1;
+const MOST_QUARANTINED_BYTES: u64 = 8 << 20;
+
+pub struct HeapWatch<'d> {
+    scene: Rc<Scene<'d>>,
+    tally: Tally<'d>,
+}
+
+fn nominal(size: u64) -> u64 {
+    size.max(1).checked_next_multiple_of(GRANULE).unwrap_or(u64::MAX)
+}
+
+impl<'d> HeapWatch<'d> {
+    pub fn new(scene: Rc<Scene<'d>>) -> Self {
+        HeapWatch { tally: Tally::new(scene.inspector), scene }
+    }
+
+    fn malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<u64, Cause> {
+        let (services, mut heap) = (at.surroundings.services, lock(&self.scene.ledger.heap));
+        // The program runs out of heap when it would without checks.
+        if heap.live_bytes.saturating_add(nominal(size)) > services.heap_size() {
+            return Ok(0);
+        }
+        let start = services.malloc(size + 2 * RED_ZONE)?;
+        if start == 0 {
+            return Ok(0);
+        }
+        heap.live_bytes += nominal(size);
+        let (address, made) = (start + RED_ZONE, Moment::on_device(&self.scene.module, at, lane));
+        let mut objects = lock(&self.scene.ledger.objects);
+        objects.forget(start..address + size + RED_ZONE);
+        objects.insert(Object { extent: address..address + size, name: Name::HeapBlock, made, freed: None });
+        Ok(address)
+    }
+
+    fn free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
+        let (services, ledger) = (at.surroundings.services, self.scene.ledger);
+        let is_live_block =
+            |object: &&mut Object| matches!(object.name, Name::HeapBlock) && object.freed.is_none();
+        let size = lock(&ledger.objects).starting_at(address).filter(is_live_block).map(|block| {
+            block.freed = Some(Moment::on_device(&self.scene.module, at, lane));
+            nominal(block.size())
+        });
+        let Some(size) = size else { return self.refuse_free(at, lane, address) };
+        ledger.expire_caches();
+        let mut heap = lock(&ledger.heap);
+        heap.live_bytes -= size;
+        heap.quarantined_bytes += size + 2 * RED_ZONE;
+        heap.quarantine.push_back((address - RED_ZONE, size + 2 * RED_ZONE));
+        while heap.quarantined_bytes > MOST_QUARANTINED_BYTES.min(services.heap_size())
+            && let Some((start, room)) = heap.quarantine.pop_front()
+        {
+            heap.quarantined_bytes -= room;
+            services.free(start)?;
+        }
+        Ok(())
+    }
+
+    fn refuse_free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
+        let object = self.scene.with_nearest(address, Object::clone);
+        let message = match &object {
+            Some(block @ Object { name: Name::HeapBlock, .. }) if block.extent.start == address => {
+                format!("double free of a heap block of {} bytes", block.size())
+            }
+            Some(object) => {
+                format!("invalid free of {}, which malloc did not return", object.locate(address))
+            }
+            None => format!("invalid free of address {address:#x}, which malloc did not return"),
+        };
+        if !self.scene.inspector.checks.has(Check::Memory) {
+            return Err(Cause::BadFree(message));
+        }
+        self.tally.note(Kind::BadFree, at, 0, || {
+            let memory = object.as_ref().map(Object::subject);
+            Some(Report { memory, ..Report::new(Kind::BadFree, message, at.place(lane)) })
+        });
+        Ok(())
+    }
+}
+
+impl Observer for HeapWatch<'_> {
+    fn serves_malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<Option<u64>, Cause> {
+        self.malloc(at, lane, size).map(Some)
+    }
+
+    fn serves_free(&mut self, at: Position, lane: usize, address: u64) -> Result<bool, Cause> {
+        if address != 0 {
+            self.free(at, lane, address)?;
+        }
+        Ok(true)
+    }
+}

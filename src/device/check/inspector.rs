@@ -1,0 +1,114 @@
+//! Passes on each mistake once, and counts how often it happens again.
+
+use std::collections::hash_map::Entry;
+use std::fmt::{self, Debug};
+use std::sync::Mutex;
+
+use foldhash::{HashMap, HashSet};
+use serde_json::{Value, json};
+
+use super::report::{Kind, Report};
+use super::selection::Checks;
+use crate::interpret::Position;
+use crate::ptx::error::Error;
+use crate::sync::lock;
+
+/// Where mistakes go.
+pub trait Reporter: Send + Sync {
+    /// A report for the user, the first time that it happens: the launch may never end.
+    fn show(&self, report: &Error);
+
+    /// An object with a `title` and a `count`. The first with a title has the whole report, and the
+    /// later ones add to its count.
+    fn log(&self, entry: Value);
+}
+
+/// The choice of checks and their findings, which the devices of a process share.
+pub struct Inspector {
+    pub checks: Checks,
+    /// Allocations remember the host's calls, which mean something if the host is the user's program.
+    pub(super) traces_host: bool,
+    reporter: Box<dyn Reporter>,
+    titles: Mutex<HashSet<String>>,
+}
+
+impl Inspector {
+    pub fn new(checks: Checks, reporter: impl Reporter + 'static) -> Inspector {
+        Inspector { checks, traces_host: false, reporter: Box::new(reporter), titles: Mutex::default() }
+    }
+
+    pub fn tracing_host(self) -> Inspector {
+        Inspector { traces_host: true, ..self }
+    }
+
+    /// Returns the report's title.
+    pub(super) fn submit(&self, report: &Report) -> String {
+        let title = report.title();
+        if !lock(&self.titles).insert(title.clone()) {
+            self.repeat(&title, 1);
+            return title;
+        }
+        if !report.is_fault {
+            self.reporter.show(&report.into());
+        }
+        self.reporter.log(report.json());
+        title
+    }
+
+    fn repeat(&self, title: &str, times: u64) {
+        self.reporter.log(json!({"title": title, "count": times}));
+    }
+}
+
+impl Debug for Inspector {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "Inspector({})", self.checks)
+    }
+}
+
+/// So many calls tell where a library's function, such as `memcpy`, was called from.
+const TELLING_CALLS: usize = 3;
+
+/// The kind, the innermost calls, and a number for the other party.
+type Occasion = (Kind, [(usize, usize); TELLING_CALLS], u64);
+
+/// Counts one check's findings in one launch, so that a mistake in a hot loop costs little.
+pub struct Tally<'i> {
+    inspector: &'i Inspector,
+    /// The title and the repetitions, or `None` for what turned out to be no mistake.
+    seen: HashMap<Occasion, Option<(String, u64)>>,
+}
+
+impl<'i> Tally<'i> {
+    pub fn new(inspector: &'i Inspector) -> Self {
+        Tally { inspector, seen: HashMap::default() }
+    }
+
+    /// `describe` is called only the first time.
+    pub fn note(&mut self, kind: Kind, at: Position, other: u64, describe: impl FnOnce() -> Option<Report>) {
+        let mut calls = at.warp.calls(at.frame, at.pc);
+        self.count((kind, std::array::from_fn(|_| calls.next().unwrap_or_default()), other), describe);
+    }
+
+    /// The same, for a place that the check has a number for.
+    pub fn note_at(&mut self, kind: Kind, site: u32, describe: impl FnOnce() -> Option<Report>) {
+        self.count((kind, Default::default(), site.into()), describe);
+    }
+
+    fn count(&mut self, occasion: Occasion, describe: impl FnOnce() -> Option<Report>) {
+        match self.seen.entry(occasion) {
+            Entry::Occupied(mut seen) => seen.get_mut().iter_mut().for_each(|(_, times)| *times += 1),
+            Entry::Vacant(new) => {
+                _ = new.insert(describe().map(|report| (self.inspector.submit(&report), 0)))
+            }
+        }
+    }
+}
+
+impl Drop for Tally<'_> {
+    fn drop(&mut self) {
+        for (title, times) in self.seen.values().flatten().filter(|(_, times)| *times > 0) {
+            self.inspector.repeat(title, *times);
+        }
+    }
+}

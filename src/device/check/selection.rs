@@ -1,0 +1,50 @@
+//! The checks that there are, and a choice among them.
+
+use std::fmt::{self, Display};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Check {
+    Memory,
+    Unset,
+    Races,
+    Sync,
+}
+
+impl Check {
+    const ALL: [Check; 4] = [Check::Memory, Check::Unset, Check::Races, Check::Sync];
+
+    pub fn name(self) -> &'static str {
+        ["memory", "unset", "races", "sync"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Checks([bool; 4]);
+
+impl Checks {
+    pub const NONE: Checks = Checks([false; 4]);
+
+    /// Adds the checks of a list such as `memory,races`.
+    pub fn add(&mut self, list: &[u8]) -> Result<(), String> {
+        for name in list.split(|&byte| byte == b',') {
+            match Check::ALL.into_iter().find(|check| check.name().as_bytes() == name) {
+                Some(check) => self.0[check as usize] = true,
+                None if name == b"all" => self.0 = [true; 4],
+                None => return Err("expected memory, unset, races, sync or all, with commas between".into()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has(self, check: Check) -> bool {
+        self.0[check as usize]
+    }
+}
+
+/// The list that `add` reads.
+impl Display for Checks {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let chosen = Check::ALL.into_iter().filter(|&check| self.has(check));
+        f.write_str(&chosen.map(Check::name).collect::<Vec<_>>().join(","))
+    }
+}

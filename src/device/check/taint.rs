@@ -1,0 +1,161 @@
+//! Which bits of a value come from memory that nothing wrote, and what becomes of them.
+//!
+//! No instruction has a rule of its own for that. Its usual rule is tried with other values in the
+//! unset bits, and the bits of the result that change are unset. So masking, shifting and
+//! selecting are exact, whichever instructions a compiler uses for them.
+
+use foldhash::HashMap;
+
+use super::sites::Site;
+use crate::ir::{Compute, Reg};
+use crate::lanes::Mask;
+use crate::limits::WARP_SIZE;
+use crate::semantics::{Operator, Primitive, Relation};
+
+/// The load that first met the unset memory.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Origin {
+    pub address: u64,
+    pub site: Site,
+    pub thread: u16,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Eq, Ord)]
+pub enum Derivation {
+    /// Its unset bits were only moved about, as padding and the neighbours of a bit-field are.
+    #[default]
+    Copied,
+    /// It is an unset number doubled or negated, unless it goes on to be merged with other bits.
+    Scaled,
+    Computed,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Taint {
+    pub bits: u64,
+    pub derivation: Derivation,
+    pub origin: Origin,
+}
+
+impl Taint {
+    pub fn is_clean(self) -> bool {
+        self.bits == 0
+    }
+
+    pub fn masked(self, kept: u64) -> Taint {
+        Taint { bits: self.bits & kept, ..self }
+    }
+}
+
+/// Bits that look random. Copies of one value get the same, so that `x - x` is not unset.
+fn noise(origin: Origin, trial: u64) -> u64 {
+    let mix = |x: u64| (x ^ x >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    mix(mix(mix(origin.address) ^ trial)).rotate_left(32)
+}
+
+/// The taint of an instruction's result, given the values and taints of its sources.
+pub fn propagate(compute: &Compute, values: [u64; 4], taints: [Taint; 4]) -> Taint {
+    let operator = compute.primitive.map(|primitive| primitive.operator);
+    match operator {
+        Some(Operator::Move) => return taints[0].masked(compute.kept),
+        Some(Operator::Select) if taints[2].is_clean() => {
+            return taints[usize::from(values[2] & 1 == 0)].masked(compute.kept);
+        }
+        _ => {}
+    }
+    let Some(worst) =
+        taints.into_iter().filter(|taint| !taint.is_clean()).max_by_key(|taint| taint.derivation)
+    else {
+        return Taint::default();
+    };
+    let with = |filling: &dyn Fn(Taint) -> u64| {
+        let source =
+            |index: usize| values[index] & !taints[index].bits | filling(taints[index]) & taints[index].bits;
+        compute.rule.apply(std::array::from_fn(source)) & compute.kept
+    };
+    let top = |taint: Taint| 1 << (taint.bits | 1).ilog2();
+    let [a, b, c] = [1, 2, 3].map(|trial| with(&|taint| noise(taint.origin, trial)));
+    let mixed = with(&|taint| noise(taint.origin, 1) ^ noise(taint.origin, 2) ^ noise(taint.origin, 3));
+    let extremes = [with(&|_| 0), with(&|_| u64::MAX), with(&top), with(&|taint| !top(taint))];
+    let mut bits = [b, c, mixed].into_iter().chain(extremes).fold(0, |bits, other| bits | a ^ other);
+    bits |= u64::from(could_be_equal(compute, values, taints));
+
+    // Whatever only moves and masks bits is linear in them, and arithmetic is not.
+    let moves_bits = a ^ b ^ c == mixed && compute.kept != 1;
+    let is_whole = compute.primitive.is_some_and(|Primitive { ty, .. }| worst.bits & ty.mask() == ty.mask());
+    let derivation =
+        match operator {
+            _ if !moves_bits || worst.derivation == Derivation::Computed => Derivation::Computed,
+            _ if compute.primitive.is_some_and(Primitive::is_float_arithmetic) => Derivation::Computed,
+            Some(
+                Operator::ShiftLeft | Operator::Add | Operator::Multiply | Operator::Xor | Operator::Not,
+            ) if is_whole => Derivation::Scaled,
+            _ => Derivation::Copied,
+        };
+    Taint { bits, derivation, origin: worst.origin }
+}
+
+/// Whether a test for equality hangs on unset bits. No trial would hit the one value that is equal.
+fn could_be_equal(compute: &Compute, [a, b, ..]: [u64; 4], [left, right, ..]: [Taint; 4]) -> bool {
+    let Some(Primitive { operator: Operator::Compare(Relation(outcomes)), ty }) = compute.primitive else {
+        return false;
+    };
+    let holds_for = |outcome| outcomes & outcome != 0;
+    let unset = (left.bits | right.bits) & ty.mask();
+    let is_one_value = left.origin == right.origin && left.bits == right.bits;
+    holds_for(Relation::LESS) == holds_for(Relation::GREATER)
+        && holds_for(Relation::LESS) != holds_for(Relation::EQUAL)
+        && unset != 0
+        && (a ^ b) & !unset & ty.mask() == 0
+        && !is_one_value
+}
+
+/// The taints of one call's registers. Most calls have none.
+#[derive(Default)]
+pub struct FrameTaints {
+    /// For each register, the lanes that have a taint.
+    lanes: Vec<Mask>,
+    taints: HashMap<Reg, Box<[Taint; WARP_SIZE]>>,
+    tainted_registers: usize,
+}
+
+impl FrameTaints {
+    #[inline]
+    pub fn is_clean(&self) -> bool {
+        self.tainted_registers == 0
+    }
+
+    pub fn reset(&mut self) {
+        self.lanes.clear();
+        self.tainted_registers = 0;
+    }
+
+    #[inline]
+    pub fn lanes(&self, register: Reg) -> Mask {
+        self.lanes.get(register as usize).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn get(&self, register: Reg, lane: usize) -> Taint {
+        if self.lanes(register) >> lane & 1 == 0 { Taint::default() } else { self.taints[&register][lane] }
+    }
+
+    #[inline]
+    pub fn clear(&mut self, register: Reg, lanes: Mask) {
+        if let Some(tainted) = self.lanes.get_mut(register as usize).filter(|tainted| **tainted & lanes != 0)
+        {
+            *tainted &= !lanes;
+            self.tainted_registers -= usize::from(*tainted == 0);
+        }
+    }
+
+    pub fn set(&mut self, register: Reg, lane: usize, taint: Taint) {
+        if taint.is_clean() {
+            return self.clear(register, 1 << lane);
+        }
+        self.tainted_registers += usize::from(self.lanes(register) == 0);
+        self.lanes.resize(self.lanes.len().max(register as usize + 1), 0);
+        self.lanes[register as usize] |= 1 << lane;
+        self.taints.entry(register).or_default()[lane] = taint;
+    }
+}
