@@ -7,6 +7,7 @@ mod analysis;
 pub mod check;
 mod code;
 mod device;
+pub mod emulation;
 mod interpret;
 mod ir;
 mod lanes;
