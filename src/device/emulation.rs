@@ -1,12 +1,15 @@
 //! What `nvptx-emulate` and the driver library, in any number of processes, tell each other.
 //!
 //! The options go down in one environment variable. What happened comes back in the report, a file
-//! to which each process appends a line for each kind of `Event` that it sees.
+//! to which each process appends a line for each kind of `Event` that it sees, and for each
+//! finding of the checks.
 
 use std::num::NonZero;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+
+use crate::check::{Checks, Entry};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Emulation {
@@ -20,6 +23,7 @@ pub struct Emulation {
     /// For each kernel.
     pub timeout: Option<Duration>,
     pub trace: bool,
+    pub checks: Checks,
 }
 
 impl Default for Emulation {
@@ -31,6 +35,7 @@ impl Default for Emulation {
             threads: None,
             timeout: None,
             trace: false,
+            checks: Checks::NONE,
         }
     }
 }
@@ -50,6 +55,7 @@ impl Emulation {
             "threads": self.threads,
             "timeout": self.timeout.map(|limit| limit.as_secs_f64()),
             "trace": self.trace,
+            "checks": self.checks.to_string(),
         })
         .to_string()
     }
@@ -57,6 +63,10 @@ impl Emulation {
     /// `None` unless this same release encoded it, since another may have options that we would drop.
     pub fn decode(text: &[u8]) -> Option<Emulation> {
         let fields: Value = serde_json::from_slice(text).ok()?;
+        let mut checks = Checks::NONE;
+        if let Some(list) = fields["checks"].as_str().filter(|list| !list.is_empty()) {
+            checks.add(list.as_bytes()).ok()?;
+        }
         (fields["version"] == env!("CARGO_PKG_VERSION")).then_some(Emulation {
             architecture: fields["architecture"].as_u64().map(|number| number as u32),
             memory: fields["memory"].as_u64()?,
@@ -64,8 +74,14 @@ impl Emulation {
             threads: fields["threads"].as_u64().and_then(|count| NonZero::new(count as usize)),
             timeout: fields["timeout"].as_f64().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()),
             trace: fields["trace"].as_bool()?,
+            checks,
         })
     }
+}
+
+/// The lines of a report that are the checks' findings.
+pub fn findings_in(report: &str) -> impl Iterator<Item = Entry> {
+    report.lines().filter_map(|line| serde_json::from_str(line).ok())
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,16 +2,16 @@
 
 use std::env;
 use std::fmt::Display;
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::device::check::{Checks, Inspector};
 use crate::device::emulation::{Emulation, Event};
 use crate::device::memory::Addresses;
 use crate::device::sync::lock;
 use crate::device::{Native, Settings};
-use crate::message::{explain, say};
+use crate::findings::Findings;
+use crate::message::{append, explain, say};
 use crate::status::{Error, Status};
 
 static DRIVER: OnceLock<Status<Driver>> = OnceLock::new();
@@ -60,10 +60,13 @@ impl Driver {
         };
         let native = Native::named(env::var_os(Native::VARIABLE).unwrap_or_default().as_encoded_bytes());
         let usual = Settings::default();
+        let report = env::var_os(Emulation::REPORT_VARIABLE).map(PathBuf::from);
+        let inspector = || Arc::new(Inspector::new(options.checks, Findings(report.clone())).tracing_host());
         let settings = Settings {
             threads: options.threads.unwrap_or(usual.threads),
             native: native.map_err(|reason| explain(Error::INVALID_VALUE, reason))?,
             counts_time: options.threads.is_some_and(|threads| threads.get() == 1),
+            inspector: (options.checks != Checks::NONE).then(inspector),
             ..usual
         };
         let devices = visible_devices(options.devices);
@@ -78,7 +81,7 @@ impl Driver {
             devices,
             program: program.unwrap_or("module".into()),
             process: std::process::id(),
-            report: env::var_os(Emulation::REPORT_VARIABLE).map(PathBuf::from),
+            report,
             reported: Mutex::default(),
         })
     }
@@ -102,9 +105,6 @@ impl Driver {
         let mut reported = lock(&self.reported);
         let Some(path) = self.report.as_ref().filter(|_| !reported.contains(&event)) else { return };
         reported.push(event);
-        let file = File::options().append(true).open(path);
-        if let Err(error) = file.and_then(|mut file| file.write_all(event.line().as_bytes())) {
-            say(crate::ptx::error::Error::io(format_args!("cannot write to {}", path.display()), &error));
-        }
+        append(path, &event.line());
     }
 }

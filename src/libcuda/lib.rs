@@ -14,6 +14,7 @@ mod event;
 #[allow(unsafe_code)]
 mod exports;
 mod fault;
+mod findings;
 mod handle;
 mod hardware;
 mod image;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use crate::boundary::Address;
+use crate::boundary::{Address, mapping_of};
 use crate::context::{CONTEXTS, Context};
 use crate::device::memory::{Allocation, Region, Span};
 use crate::device::sync::lock;
@@ -122,13 +122,16 @@ pub fn free_bytes(context: &Context) -> u64 {
 
 /// Device, managed or pinned memory.
 pub fn allocate(context: &Arc<Context>, kind: Kind, size: u64) -> Status<u64> {
+    let mapping = mapping_of(size);
     let mut books = lock(&BOOKS);
     let allocation = match kind {
         Kind::Device if size > books.free_bytes(context) => return Err(Error::OUT_OF_MEMORY),
         Kind::Device => Allocation::new(&context.driver.addresses, Region::Device, size),
         _ => Allocation::shared_with_host(&context.driver.addresses, size),
     };
-    Ok(books.add(Block::new(kind, context, allocation.map_err(|_| Error::OUT_OF_MEMORY)?)))
+    let address = books.add(Block::new(kind, context, allocation.map_err(|_| Error::OUT_OF_MEMORY)?));
+    mapping.inspect(|(size, name)| context.device.describe(address, *size, name));
+    Ok(address)
 }
 
 /// Whether the process may write all of a range, which a kernel must not be the one to find out.

@@ -1,13 +1,23 @@
 //! What the library says on standard error, since an error code alone tells a user little.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
 use crate::status::Error;
 
 /// One write, so that the lines of several threads or processes don't mix.
 pub fn say(message: impl Display) {
     let _ = std::io::stderr().write_all(format!("nvptx-emulate: {message}\n").as_bytes());
+}
+
+/// Adds a line to the report that `nvptx-emulate` reads, in one write.
+pub fn append(report: &Path, line: &str) {
+    let file = File::options().append(true).open(report);
+    if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+        say(crate::ptx::error::Error::io(format_args!("cannot write to {}", report.display()), &error));
+    }
 }
 
 /// Gives the reason for an error that a call is about to return.

@@ -43,7 +43,20 @@ pub fn frames(backtrace: &Backtrace) -> Vec<HostFrame> {
         }
     }
     frames.retain(|frame| frame.function != "<unknown>");
-    let ours = frames.iter().take_while(|frame| frame.function.contains("::")).count();
+    let is_ours = |frame: &HostFrame| {
+        ["nvptx_", "std::", "core::", "alloc::"]
+            .iter()
+            .any(|name| frame.function.trim_start_matches('<').starts_with(name))
+    };
+    let ours = frames.iter().rposition(|frame| {
+        frame.function.starts_with("nvptx_cuda::") || frame.function.starts_with("nvptx_mappings::")
+    });
     let end = frames.iter().position(|frame| frame.function == "main").map_or(frames.len(), |main| main + 1);
-    frames.into_iter().take(end).skip(ours).take(MOST_SHOWN).collect()
+    frames
+        .into_iter()
+        .take(end)
+        .skip(ours.map_or(0, |last| last + 1))
+        .skip_while(is_ours)
+        .take(MOST_SHOWN)
+        .collect()
 }

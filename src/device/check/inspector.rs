@@ -1,6 +1,6 @@
 //! Passes on each mistake once, and counts how often it happens again.
 
-use std::collections::hash_map::Entry;
+use std::collections::hash_map;
 use std::fmt::{self, Debug};
 use std::sync::Mutex;
 
@@ -13,14 +13,16 @@ use crate::interpret::Position;
 use crate::ptx::error::Error;
 use crate::sync::lock;
 
+/// A JSON object with a `title` and a `count`. The first with a title has the whole report, and the
+/// later ones add to its count.
+pub type Entry = Value;
+
 /// Where mistakes go.
 pub trait Reporter: Send + Sync {
     /// A report for the user, the first time that it happens: the launch may never end.
     fn show(&self, report: &Error);
 
-    /// An object with a `title` and a `count`. The first with a title has the whole report, and the
-    /// later ones add to its count.
-    fn log(&self, entry: Value);
+    fn log(&self, entry: Entry);
 }
 
 /// The choice of checks and their findings, which the devices of a process share.
@@ -97,8 +99,10 @@ impl<'i> Tally<'i> {
 
     fn count(&mut self, occasion: Occasion, describe: impl FnOnce() -> Option<Report>) {
         match self.seen.entry(occasion) {
-            Entry::Occupied(mut seen) => seen.get_mut().iter_mut().for_each(|(_, times)| *times += 1),
-            Entry::Vacant(new) => {
+            hash_map::Entry::Occupied(mut seen) => {
+                seen.get_mut().iter_mut().for_each(|(_, times)| *times += 1)
+            }
+            hash_map::Entry::Vacant(new) => {
                 _ = new.insert(describe().map(|report| (self.inspector.submit(&report), 0)))
             }
         }

@@ -24,5 +24,5 @@ mod unset;
 mod unset_memory;
 
 pub(crate) use checker::{Checker, Shape};
-pub use inspector::{Inspector, Reporter};
+pub use inspector::{Entry, Inspector, Reporter};
 pub use selection::{Check, Checks};

@@ -23,6 +23,8 @@ pub struct Checks([bool; 4]);
 
 impl Checks {
     pub const NONE: Checks = Checks([false; 4]);
+    /// `memory` alone.
+    pub const DEFAULT: Checks = Checks([true, false, false, false]);
 
     /// Adds the checks of a list such as `memory,races`.
     pub fn add(&mut self, list: &[u8]) -> Result<(), String> {
@@ -34,6 +36,10 @@ impl Checks {
             }
         }
         Ok(())
+    }
+
+    pub fn union(self, other: Checks) -> Checks {
+        Checks(Check::ALL.map(|check| self.has(check) || other.has(check)))
     }
 
     pub fn has(self, check: Check) -> bool {

@@ -28,7 +28,7 @@ impl Address {
 
     /// The client's own memory, which must not be used after the call that names it has returned.
     pub fn pageable(self, length: u64) -> Bytes {
-        Bytes { start: self.0 as usize, length, _owner: Owner::Client }
+        Bytes { start: self.0 as usize, length, owner: Owner::Client }
     }
 
     /// Memory that the client registers, from the multiple of `alignment` before it. Also gives the
@@ -46,26 +46,26 @@ impl Address {
 pub struct Bytes {
     start: usize,
     length: u64,
-    _owner: Owner,
+    owner: Owner,
 }
 
 enum Owner {
     Client,
-    Device { _span: Span },
+    Device(Span),
     Staging { _buffer: Backing },
 }
 
 impl From<Span> for Bytes {
     fn from(span: Span) -> Bytes {
         let (start, length) = (span.pointer().expose_provenance(), span.length as u64);
-        Bytes { start, length, _owner: Owner::Device { _span: span } }
+        Bytes { start, length, owner: Owner::Device(span) }
     }
 }
 
 impl Bytes {
     pub fn staging(length: u64) -> Status<Bytes> {
         let buffer = Backing::zeroed(length).map_err(|_| Error::OUT_OF_MEMORY)?;
-        Ok(Bytes { start: buffer.address(), length, _owner: Owner::Staging { _buffer: buffer } })
+        Ok(Bytes { start: buffer.address(), length, owner: Owner::Staging { _buffer: buffer } })
     }
 
     fn pointer(&self, offset: u64, length: u64) -> *mut u8 {
@@ -73,14 +73,20 @@ impl Bytes {
         ptr::with_exposed_provenance_mut(self.start + offset as usize)
     }
 
+    fn span(&self) -> Option<&Span> {
+        if let Owner::Device(span) = &self.owner { Some(span) } else { None }
+    }
+
     pub fn copy_from(&self, offset: u64, source: &Bytes, source_offset: u64, length: u64) {
         let (to, from) = (self.pointer(offset, length), source.pointer(source_offset, length));
+        self.span().inspect(|span| span.note_write(offset, length, source.span().zip(Some(source_offset))));
         // SAFETY: both ranges lie within their owners' memory, and they may overlap.
         unsafe { to.copy_from(from, length as usize) }
     }
 
     /// Repeats a pattern over `length` bytes, a multiple of its size.
     pub fn fill(&self, offset: u64, length: u64, pattern: &[u8]) {
+        self.span().inspect(|span| span.note_write(offset, length, None));
         let (start, length) = (self.pointer(offset, length), length as usize);
         let mut done = pattern.len().min(length);
         // SAFETY: every write lies within the range, and so within the owner's memory.

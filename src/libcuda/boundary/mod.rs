@@ -6,9 +6,11 @@
 mod arguments;
 mod bytes;
 mod callback;
+mod mappings;
 mod stdout;
 
 pub use arguments::{Argument, In, Out, Text};
 pub use bytes::{Address, Bytes};
 pub use callback::{BlockToSharedBytes, HostFunction, StreamCallback, is_in_callback};
+pub use mappings::mapping_of;
 pub use stdout::write_to_stdout;

@@ -2,7 +2,10 @@
 
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 use std::time::Duration;
+
+use nvptx_filters_device::check::Inspector;
 
 use super::flags::{Flag, choice, flag, set};
 use super::{Command, Family};
@@ -112,6 +115,7 @@ impl DeviceOptions {
     pub(super) fn with_device<T>(
         &self,
         command: &Command,
+        inspector: Option<Arc<Inspector>>,
         work: impl FnOnce(&dyn Device) -> Result<T>,
     ) -> Result<T> {
         let choice = self.choice.map_or_else(|| default_device(self.family), Ok)?;
@@ -119,9 +123,9 @@ impl DeviceOptions {
             command.report("", &error);
             cuda::exit_abandoning_kernel(command.failure_status)
         };
-        match choose_gpu(command, choice, self.cpu.trace)? {
+        match choose_gpu(command, choice, self.cpu.trace, inspector.is_some())? {
             Some(gpu) => Cuda::with(gpu, self.jit, self.limits, on_timeout, work),
-            None => work(&Cpu::new(&self.cpu, self.limits)?),
+            None => work(&Cpu::new(&cpu::Options { inspector, ..self.cpu }, self.limits)?),
         }
     }
 }
@@ -137,16 +141,20 @@ fn default_device(family: Family) -> Result<DeviceChoice> {
 }
 
 /// `None` is the CPU. A GPU that is there but fails is never a reason to take that instead.
-fn choose_gpu(command: &Command, choice: DeviceChoice, trace: bool) -> Result<Option<Gpu>> {
+fn choose_gpu(command: &Command, choice: DeviceChoice, trace: bool, checks: bool) -> Result<Option<Gpu>> {
     let cannot_trace = || Err(Error::Usage("a GPU cannot --trace: add --device=cpu".into()));
+    let cannot_check = || Err(Error::Usage("checks need the CPU device: add --device=cpu".into()));
     match choice {
         DeviceChoice::Cpu => return Ok(None),
         DeviceChoice::Cuda if trace => return cannot_trace(),
+        DeviceChoice::Cuda if checks => return cannot_check(),
         DeviceChoice::Cuda | DeviceChoice::Auto => {}
     }
     match Gpu::open() {
         Ok(_) if trace => cannot_trace(),
+        Ok(_) if checks => cannot_check(),
         Ok(gpu) => Ok(Some(gpu)),
+        Err(NoGpu::Absent(_)) if checks => Ok(None),
         Err(NoGpu::Absent(why)) if choice == DeviceChoice::Auto => {
             command.say(format_args!("running on the CPU ({why})"));
             Ok(None)

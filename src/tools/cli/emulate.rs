@@ -5,12 +5,14 @@ use std::io::ErrorKind;
 use std::num::NonZero;
 use std::process::ExitCode;
 
+use nvptx_filters_device::check::Checks;
 use nvptx_filters_device::emulation::{Emulation, Event};
 
+use super::check_flags::{self, CheckOptions, Findings};
 use super::device_flags::{number, number_in, seconds};
 use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
 use super::{Command, Family};
-use crate::emulate::{Report, Session, end_like};
+use crate::emulate::{Report, Session, checks_of_outer_session, end_like};
 use crate::error::{Error, Result};
 use crate::ptx::target::Target;
 
@@ -29,6 +31,13 @@ struct Options {
     words: Vec<OsString>,
     emulation: Emulation,
     requires_launch: bool,
+    checks: CheckOptions,
+}
+
+impl AsMut<CheckOptions> for Options {
+    fn as_mut(&mut self) -> &mut CheckOptions {
+        &mut self.checks
+    }
 }
 
 static SYNTAX: Syntax<Options> = Syntax {
@@ -60,6 +69,7 @@ static SYNTAX: Syntax<Options> = Syntax {
                 set(&mut o.requires_launch, true)
             }),
         ],
+        &check_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::Last(|o, word| o.words.push(word)),
@@ -96,12 +106,23 @@ fn nothing_launched(report: &Report) -> Error {
     })
 }
 
+/// A session inside one that checks, as under `make check`, leaves the verdict to that.
+fn verdict(options: &CheckOptions, report: &Report) -> Result<()> {
+    let findings = Findings::default();
+    if options.checks() != Checks::NONE {
+        report.findings().for_each(|entry| findings.add(entry));
+    }
+    options.conclude(&findings)
+}
+
 /// Runs a command on the CPU device, and exits with its status.
 pub fn emulate() -> ExitCode {
     let command = Command { failure_status: FAILURE_STATUS, ..Command::new(Family::Filter, "emulate") };
-    command.main(&SYNTAX, Options::default(), |options| {
+    command.main(&SYNTAX, Options::default(), |mut options| {
         let program = options.words.first().ok_or(Error::Usage("no command is given".into()))?;
-        let session = Session::new()?;
+        options.checks.prepare([])?;
+        options.emulation.checks = options.checks.checks().union(checks_of_outer_session());
+        let session = Session::new(options.emulation.checks)?;
         let status = match session.run(&options.words, &options.emulation) {
             Ok(status) => status,
             Err(error) => {
@@ -114,10 +135,12 @@ pub fn emulate() -> ExitCode {
             }
         };
         let report = session.finish();
+        let verdict = report.as_ref().map_or(Ok(()), |report| verdict(&options.checks, report));
         if !status.success() {
+            verdict.unwrap_or_else(|error| command.report("", &error));
             return Ok(end_like(status));
         }
-        let report = report?;
+        let report = verdict.and(report)?;
         if options.requires_launch && !report.has(Event::Launch) {
             return Err(nothing_launched(&report));
         }

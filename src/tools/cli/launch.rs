@@ -5,9 +5,12 @@ use std::num::NonZero;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
+use nvptx_filters_device::check::Inspector;
 
+use super::check_flags::{self, CheckOptions};
 use super::device_flags::{self, DeviceOptions, number, number_in};
 use super::flags::{Operands, Syntax, flag, push, set, short_help_and_version};
 use super::{Command, Family};
@@ -25,11 +28,18 @@ struct Options {
     list: bool,
     time: bool,
     device: DeviceOptions,
+    checks: CheckOptions,
 }
 
 impl AsMut<DeviceOptions> for Options {
     fn as_mut(&mut self) -> &mut DeviceOptions {
         &mut self.device
+    }
+}
+
+impl AsMut<CheckOptions> for Options {
+    fn as_mut(&mut self) -> &mut CheckOptions {
+        &mut self.checks
     }
 }
 
@@ -78,6 +88,7 @@ TYPE is u8 to u64, s8 to s64, f16, bf16, f32 or f64 for text, raw for bytes, or 
             }),
         ],
         &device_flags::flags(),
+        &check_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::AnywhereOrNegative(|o, operand| o.operands.push(operand)),
@@ -100,8 +111,14 @@ fn assignment(value: &OsStr, expected: &str) -> Result<Assignment, String> {
 pub fn launch() -> ExitCode {
     let command = Command::new(Family::Filter, "launch");
     let device = DeviceOptions::new(Family::Filter);
-    let defaults =
-        Options { operands: Vec::new(), request: Request::default(), list: false, time: false, device };
+    let defaults = Options {
+        operands: Vec::new(),
+        request: Request::default(),
+        list: false,
+        time: false,
+        device,
+        checks: CheckOptions::default(),
+    };
     command.main(&SYNTAX, defaults, |options| work(&command, &options).map(|()| 0))
 }
 
@@ -117,7 +134,12 @@ fn work(command: &Command, options: &Options) -> Result<()> {
     };
     let input = Input::open(image)?;
     let job = Job::new(&input, image, kernel.as_bytes(), arguments, &options.request)?;
-    let run = || options.device.with_device(command, |device| job.run(device));
+    let run = |inspector| run(command, options, &job, inspector).map(|()| 0);
+    options.checks.inspect(command, input.sources(), run).map(drop)
+}
+
+fn run(command: &Command, options: &Options, job: &Job, inspector: Option<Arc<Inspector>>) -> Result<()> {
+    let run = || options.device.with_device(command, inspector, |device| job.run(device));
     // What the kernel prints must not mix with the data.
     let results = match job.writes_to_stdout() {
         true => with_stdout_on_stderr(run).map_err(|error| Error::io("standard output", &error))??,

@@ -3,6 +3,7 @@
 
 pub mod arch;
 pub mod assemble;
+mod check_flags;
 pub mod clcc;
 mod device_flags;
 pub mod emulate;

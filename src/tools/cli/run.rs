@@ -6,11 +6,13 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::process::ExitCode;
 
+use super::check_flags::{self, CheckOptions};
 use super::device_flags::{self, DeviceOptions, number_in};
 use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
 use super::{Command, Family};
 use crate::error::Error;
 use crate::object::Input;
+use crate::run::device::Device;
 use crate::run::image::Image;
 use crate::run::program::Program;
 
@@ -21,11 +23,18 @@ struct Options {
     arguments: Vec<OsString>,
     lanes: u32,
     device: DeviceOptions,
+    checks: CheckOptions,
 }
 
 impl AsMut<DeviceOptions> for Options {
     fn as_mut(&mut self) -> &mut DeviceOptions {
         &mut self.device
+    }
+}
+
+impl AsMut<CheckOptions> for Options {
+    fn as_mut(&mut self) -> &mut CheckOptions {
+        &mut self.checks
     }
 }
 
@@ -37,6 +46,7 @@ static SYNTAX: Syntax<Options> = Syntax {
             set(&mut o.lanes, number_in(1..=32, value)?)
         })],
         &device_flags::flags(),
+        &check_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::Last(|o, argument| o.arguments.push(argument)),
@@ -48,7 +58,8 @@ pub fn run(family: Family) -> ExitCode {
     let mut device = DeviceOptions::new(family);
     // A program has one block, and gives the same result in every run.
     device.cpu.threads = NonZero::new(1);
-    command.main(&SYNTAX, Options { arguments: Vec::new(), lanes: 1, device }, |mut options| {
+    let defaults = Options { arguments: Vec::new(), lanes: 1, device, checks: CheckOptions::default() };
+    command.main(&SYNTAX, defaults, |mut options| {
         if options.arguments.is_empty() {
             if family == Family::Gcc {
                 return Err(Error::new("no program file specified"));
@@ -58,8 +69,9 @@ pub fn run(family: Family) -> ExitCode {
         let input = Input::open(Path::new(&options.arguments[0]))?;
         let program = Program::of(Image::of(&input)?)?;
         let arguments: Vec<_> = options.arguments.into_iter().map(OsString::into_vec).collect();
-        let status =
-            options.device.with_device(&command, |device| program.run(device, &arguments, options.lanes));
-        status.map(|status| status as u8)
+        options.checks.inspect(&command, input.sources(), |inspector| {
+            let run = |device: &dyn Device| program.run(device, &arguments, options.lanes);
+            options.device.with_device(&command, inspector, run).map(|status| status as u8)
+        })
     })
 }

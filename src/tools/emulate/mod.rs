@@ -10,7 +10,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use nvptx_filters_device::emulation::{Emulation, Event};
+use nvptx_filters_device::check::{Check, Checks, Entry};
+use nvptx_filters_device::emulation::{Emulation, Event, findings_in};
 use tempfile::TempDir;
 
 use crate::error::{Error, Result};
@@ -22,6 +23,8 @@ const LIBRARY_PLACES: [&str; 2] = ["libnvptx_cuda.so", "../lib/nvptx-filters/lib
 /// Some clients look for the name without a version.
 const LIBRARY_NAMES: [&str; 2] = ["libcuda.so.1", "libcuda.so"];
 const SEARCH_VARIABLE: &str = "LD_LIBRARY_PATH";
+/// Beside the driver library. The checks of memory need it, to tell libgomp's mappings apart.
+const MAPPINGS_NAME: &str = "libnvptx_mappings.so";
 const REPORT_NAME: &str = "report";
 
 fn find_library() -> Result<PathBuf> {
@@ -41,10 +44,26 @@ fn find_library() -> Result<PathBuf> {
     })
 }
 
+pub fn checks_of_outer_session() -> Checks {
+    let outer = env::var_os(Emulation::VARIABLE).and_then(|text| Emulation::decode(text.as_encoded_bytes()));
+    outer.map_or(Checks::NONE, |outer| outer.checks)
+}
+
+/// Our element first, and then those that the variable has.
+fn prepended(first: impl Into<OsString>, variable: &str) -> OsString {
+    let mut list = first.into();
+    // An empty element of a search path would mean the working folder.
+    if let Some(others) = env::var_os(variable).filter(|others| !others.is_empty()) {
+        list.extend([":".into(), others]);
+    }
+    list
+}
+
 /// A private folder that shows the library under NVIDIA's names, and holds the report.
 pub struct Session {
     // Not a `TemporaryFolder`: a signal is for the command, which may need the folder until it ends.
     folder: TempDir,
+    separates_mappings: bool,
 }
 
 /// What the processes of a session have told us.
@@ -54,10 +73,14 @@ impl Report {
     pub fn has(&self, event: Event) -> bool {
         event.is_in(&self.0)
     }
+
+    pub fn findings(&self) -> impl Iterator<Item = Entry> {
+        findings_in(&self.0)
+    }
 }
 
 impl Session {
-    pub fn new() -> Result<Session> {
+    pub fn new(checks: Checks) -> Result<Session> {
         let (library, parent) = (find_library()?, env::temp_dir());
         if parent.as_os_str().as_encoded_bytes().iter().any(|byte| b":;".contains(byte)) {
             let why = format!(
@@ -66,10 +89,16 @@ impl Session {
             );
             return Err(Error::new(why).note("hint: set TMPDIR to another folder"));
         }
+        let mappings = library.with_file_name(MAPPINGS_NAME);
+        let separates_mappings = checks.has(Check::Memory) || checks.has(Check::Unset);
+        if separates_mappings && !mappings.is_file() {
+            return Err(Error::new(format!("cannot find {}, which --check needs", mappings.display())));
+        }
         let make = || -> io::Result<Session> {
             let folder = tempfile::Builder::new().prefix("nvptx-").tempdir_in(&parent)?;
             LIBRARY_NAMES.iter().try_for_each(|name| symlink(&library, folder.path().join(name)))?;
-            File::create_new(folder.path().join(REPORT_NAME)).map(|_| Session { folder })
+            symlink(&mappings, folder.path().join(MAPPINGS_NAME))?;
+            File::create_new(folder.path().join(REPORT_NAME)).map(|_| Session { folder, separates_mappings })
         };
         make()
             .map_err(|error| Error::io(format_args!("cannot make a folder in {}", parent.display()), &error))
@@ -81,15 +110,20 @@ impl Session {
 
     /// `words` are the program and its arguments. An error means that it could not be started.
     pub fn run(&self, words: &[OsString], emulation: &Emulation) -> io::Result<ExitStatus> {
-        let mut search = OsString::from(self.folder.path());
-        // An empty element would mean the working folder.
-        if let Some(others) = env::var_os(SEARCH_VARIABLE).filter(|others| !others.is_empty()) {
-            search.extend([":".into(), others]);
+        let mut command = Command::new(&words[0]);
+        if self.separates_mappings {
+            // A space would end the path, but then the search path finds the name alone.
+            let path = self.folder.path().join(MAPPINGS_NAME);
+            let path =
+                if path.as_os_str().as_encoded_bytes().contains(&b' ') { MAPPINGS_NAME.into() } else { path };
+            command.env("LD_PRELOAD", prepended(path, "LD_PRELOAD"));
+            // AddressSanitizer refuses to come second, though we hide none of its functions.
+            command.env("ASAN_OPTIONS", prepended("verify_asan_link_order=0", "ASAN_OPTIONS"));
         }
         child::run(
-            Command::new(&words[0])
+            command
                 .args(&words[1..])
-                .env(SEARCH_VARIABLE, search)
+                .env(SEARCH_VARIABLE, prepended(self.folder.path(), SEARCH_VARIABLE))
                 .env(Emulation::VARIABLE, emulation.encode())
                 .env(Emulation::REPORT_VARIABLE, self.report_path()),
         )

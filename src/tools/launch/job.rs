@@ -132,9 +132,15 @@ impl<'a> Job<'a> {
 
     pub fn run(&self, device: &dyn Device) -> Result<Results<'_>> {
         let mut wanted = Vec::new();
-        let mut upload = |value| Value::upload(value, device, &mut wanted);
-        let arguments = self.arguments.iter().map(&mut upload).collect::<Result<Vec<_>>>()?;
-        let contents = self.sets.iter().map(|(_, value)| upload(value)).collect::<Result<Vec<_>>>()?;
+        let mut upload = |value, owner: String| Value::upload(value, &owner, device, &mut wanted);
+        let arguments =
+            self.arguments.iter().zip(1..).map(|(value, number)| upload(value, format!("argument {number}")));
+        let arguments = arguments.collect::<Result<Vec<_>>>()?;
+        let contents = self
+            .sets
+            .iter()
+            .map(|(name, value)| upload(value, printable(name).into()))
+            .collect::<Result<Vec<_>>>()?;
 
         let adapted: Option<Vec<Module>> = self.adapted.as_ref().map(|input| input.modules().collect());
         let loaded = device.load(adapted.as_ref().unwrap_or(&self.image.modules))?;
@@ -187,12 +193,14 @@ impl Value {
     /// Returns the bytes with their pointers. `wanted` gets each output, with its address and size.
     fn upload<'v>(
         &'v self,
+        owner: &str,
         device: &dyn Device,
         wanted: &mut Vec<(&'v Output, u64, usize)>,
     ) -> Result<Vec<u8>> {
         let mut bytes = self.bytes.clone();
         for (offset, data) in &self.buffers {
             let address = device.allocate(data.bytes.len())?;
+            device.name(address, data.bytes.len(), &format!("{owner}'s buffer"));
             device.write(address, &data.bytes)?;
             bytes[*offset..][..size_of::<u64>()].copy_from_slice(&address.to_le_bytes());
             wanted.extend(data.output.as_ref().map(|output| (output, address, data.bytes.len())));

@@ -5,6 +5,7 @@ use std::num::NonZero;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use nvptx_filters_device::check::Inspector;
 use nvptx_filters_device::limits::{
     DEFAULT_STACK_BYTES, MOST_HEAP_BYTES, MOST_SHARED_BYTES, MOST_STACK_BYTES, USUAL_SHARED_BYTES,
 };
@@ -60,6 +61,8 @@ pub struct Options {
     pub threads: Option<NonZero<usize>>,
     /// Print calls and returns on standard error.
     pub trace: bool,
+    /// The checks to run.
+    pub inspector: Option<Arc<Inspector>>,
 }
 
 pub struct Cpu {
@@ -80,6 +83,7 @@ impl Cpu {
             counts_time: options.threads == Some(NonZero::<usize>::MIN),
             traces_calls: options.trace,
             heap_size: within("the heap size", limits.heap_size, MOST_HEAP_BYTES)?,
+            inspector: options.inspector.clone(),
         };
         let stack_size = limits.stack_size.unwrap_or(DEFAULT_STACK_BYTES);
         Ok(Cpu {
@@ -113,6 +117,10 @@ impl Device for Cpu {
     fn allocate(&self, size: usize) -> Result<u64> {
         let refusal = |error| Error::io(format_args!("could not allocate {size} bytes"), &error);
         Ok(self.device.allocate(size as u64).map_err(refusal)?.address)
+    }
+
+    fn name(&self, address: u64, size: usize, name: &str) {
+        self.device.describe(address, size as u64, name);
     }
 
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {

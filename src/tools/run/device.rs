@@ -34,6 +34,9 @@ pub trait Device {
     /// Global memory, which lasts as long as the device.
     fn allocate(&self, size: usize) -> Result<u64>;
 
+    /// Says what a check's report is to call an allocation.
+    fn name(&self, _address: u64, _size: usize, _name: &str) {}
+
     fn write(&self, address: u64, bytes: &[u8]) -> Result<()>;
 
     /// Waits first, as `wait` does.

@@ -1,0 +1,92 @@
+//! libgomp's own entry points, which ours hide.
+
+use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::io::Write;
+use std::ptr::null_mut;
+
+use crate::clause::Clause;
+
+/// The flag of `GOMP_target_enter_exit_data` that makes it the latter.
+const EXIT_DATA: c_uint = 2;
+pub const ACC_ASYNC_SYNC: c_int = -2;
+/// In the upper byte of a kind. libgomp adds one byte less than the alignment to each allocation.
+const ALIGNED_TO_8: u16 = 3 << 8;
+pub const SLACK: u64 = 7;
+
+pub type MoveData = unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16, c_uint, *mut c_void);
+pub type MoveAccData =
+    unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16, c_int, c_int, ...);
+
+fn lookup(name: &CStr) -> Option<*mut c_void> {
+    // SAFETY: the names are C strings, and `RTLD_NOLOAD` runs no code. The second try is for a
+    // libgomp that came with a plug-in, and is not among the libraries that all can see.
+    let address = unsafe {
+        match libc::dlsym(libc::RTLD_NEXT, name.as_ptr()) {
+            next if !next.is_null() => next,
+            _ => match libc::dlopen(c"libgomp.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) {
+                library if library.is_null() => library,
+                library => libc::dlsym(library, name.as_ptr()),
+            },
+        }
+    };
+    (!address.is_null()).then_some(address)
+}
+
+/// # Safety
+///
+/// `F` must be the type of a pointer to that function.
+pub unsafe fn real<F>(name: &CStr) -> F {
+    let Some(address) = lookup(name) else {
+        let _ = writeln!(std::io::stderr(), "nvptx-emulate: --check cannot find {name:?} in libgomp.so.1");
+        std::process::abort();
+    };
+    // SAFETY: the caller vouches for the type.
+    unsafe { std::mem::transmute_copy(&address) }
+}
+
+/// Whom a construct is for: an OpenMP device's number, or OpenACC's flags.
+#[derive(Clone, Copy)]
+pub enum Target {
+    OpenMp(c_int),
+    OpenAcc(c_int),
+}
+
+impl Target {
+    /// libgomp had other names for OpenACC's directives before GCC 12.
+    pub fn can_move_data(self) -> bool {
+        matches!(self, Target::OpenMp(_)) || lookup(c"GOACC_enter_data").is_some()
+    }
+
+    /// `enter data` or `exit data`, with one clause or none.
+    ///
+    /// # Safety
+    ///
+    /// The program must have asked for these bytes to be mapped, and copied in this direction.
+    pub unsafe fn move_data(self, enters: bool, clause: Option<Clause>) {
+        let (mut address, mut size, mut kind) = clause
+            .map_or((0, 0, 0), |clause| (clause.address, clause.size, ALIGNED_TO_8 | u16::from(clause.kind)));
+        let (count, address, size, kind) =
+            (usize::from(clause.is_some()), &raw mut address, &raw mut size, &raw mut kind);
+        // SAFETY: these are the functions' types, and each list has `count` entries.
+        unsafe {
+            match self {
+                Target::OpenMp(device) => {
+                    let flags = if enters { 0 } else { EXIT_DATA };
+                    real::<MoveData>(c"GOMP_target_enter_exit_data")(
+                        device,
+                        count,
+                        address,
+                        size,
+                        kind,
+                        flags,
+                        null_mut(),
+                    )
+                }
+                Target::OpenAcc(flags) => {
+                    let name = if enters { c"GOACC_enter_data" } else { c"GOACC_exit_data" };
+                    real::<MoveAccData>(name)(flags, count, address, size, kind, ACC_ASYNC_SYNC, 0)
+                }
+            }
+        }
+    }
+}
