@@ -13,7 +13,7 @@ int table[8], counter;
 
 /* An overflow shows as a function starts, so each of these is on one line. */
 #define APART __attribute__((noinline))
-APART int descend(int i) { volatile int v[256]; v[i] = i; return i ? descend(i - 1) + v[i] : 0; } // recursion: stack-overflow
+APART static int descend(int i) { volatile int v[256]; v[i] = i; return i ? descend(i - 1) + v[i] : 0; } // recursion: stack-overflow
 APART int leaf(int i) { volatile int v[OR(40000, 400)]; v[i] = i; return v[i]; } // large_frame: stack-overflow
 #pragma omp end declare target
 
