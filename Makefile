@@ -28,7 +28,7 @@ check: all
 check-corpus: need-peers all
 	prove -j$(JOBS) --timer --exec bash t/corpus/*.t
 
-# PATTERN, SLICE, MODES, LDFLAGS and LOGS: see the script.
+# PATTERN, SLICE, MODES, TIMEOUT, LDFLAGS and LOGS: see the script.
 check-offload: all
 	JOBS=$(JOBS) scripts/check-offload '$(PATTERN)'
 
@@ -45,6 +45,8 @@ lint:
 	RUSTFLAGS='--cfg fuzzing' $(CARGO) clippy --locked --manifest-path t/fuzz/Cargo.toml \
 	  --target-dir $(CARGO_TARGET_DIR)/fuzz-lint -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR:t $(SHELL_SCRIPTS)
+	ruff check --no-cache --select=E,F,I,B,ANN --ignore=ANN401 --line-length=120 t
+	mypy --strict --ignore-missing-imports --cache-dir=$(CARGO_TARGET_DIR)/mypy t/driver/*.py
 	mandoc -Tlint -Wwarning man/*.[157]
 
 bench: need-peers all

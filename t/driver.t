@@ -4,14 +4,12 @@
 . "$T/driver/lib.sh"
 need_commands nm readelf
 
-run_cases
+run_cases -O2
 is 'the library exports nothing but the API' "$(nm -D --defined-only "$LIBRARY" | grep -cv ' T cu[A-Z]')" 0
 has "and has the name of NVIDIA's" "$(readelf -d "$LIBRARY")" 'soname: [libcuda.so.1]'
 
 ok 'show.c builds' build_client show
 is "a kernel's text comes when the host waits" "$(nvptx-emulate ./show print)" $'before meanwhile device\nafter'
-try nvptx-emulate ./show runtime
-has 'the CUDA runtime is told why it cannot work' "$out $err" CUDA_ERROR_NOT_SUPPORTED libcudart
 try nvptx-emulate --devices=2 ./modules bad_images
 has 'a bad image is explained' "$err" 'modules[1]:1: ' 'unresolved symbol answer' 'machine code' 'absent.ptx: No such file'
 has 'and a kernel that cannot be decoded' "$err" 'kernels.ptx:59: ' frobnicate

@@ -78,8 +78,8 @@ NVPTX_LIBCUDA=absent.so fails 'or fails' 125 'absent.so, which NVPTX_LIBCUDA nam
 fails 'options from another release' 1 'was not set by nvptx-emulate' \
   nvptx-emulate env NVPTX_EMULATE_OPTIONS='{"version":"0.0.0"}' ./show device
 
-cat "$T"/demo/{start,hello}.s | nvptx-as --no-verify | nvptx-ld >hello
-is 'nvptx-run takes it for a GPU' "$(nvptx-emulate --require-launch nvptx-run --device=cuda hello world)" \
+cat "$T"/demo/{start,hello}.s | nvptx-as --no-verify | nvptx-ld >program
+is 'nvptx-run takes it for a GPU' "$(nvptx-emulate --require-launch nvptx-run --device=cuda program world)" \
   $'hello, world\nthere are 1229 primes below 10000'
 is 'and so does nvptx-launch' \
   "$(seq 5 | nvptx-emulate --require-launch nvptx-launch --device=cuda --grid=3 --block=2 "$T/demo/square.ptx" \

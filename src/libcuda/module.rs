@@ -79,13 +79,16 @@ impl Module {
         functions.filter(|function| function.kernel.is_some()).map(|function| &*function.name)
     }
 
+    /// It need not be a kernel until it is launched: libgomp asks for its reverse offloads' functions too.
     pub fn function(self: &Arc<Self>, name: &[u8]) -> Status<Handle> {
-        let (index, kernel) = self.code.kernel(name).ok_or(Error::NOT_FOUND)?;
+        let program = self.code.program();
+        let Some(Symbol::Function(index)) = program.find(name) else { return Err(Error::NOT_FOUND) };
+        let bare = Kernel { parameters: Vec::new(), largest_block: None, required_block: None };
         Ok(*lock(&self.functions).entry(index).or_insert_with(|| {
             FUNCTIONS.add(Function {
                 module: self.clone(),
                 index,
-                kernel: kernel.clone(),
+                kernel: program.functions[index].kernel.clone().unwrap_or(bare),
                 name: CString::new(name).unwrap_or_default(),
                 most_dynamic_shared: Mutex::new(None),
             })

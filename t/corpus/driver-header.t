@@ -15,14 +15,13 @@ ok 'the header has hundreds of functions' test "$(wc -l <declared)" -gt 600
 is 'each is exported' "$(comm -23 declared exported)" ''
 is 'and nothing else but the profiler' "$(comm -13 declared exported | xargs)" 'cuProfilerStart cuProfilerStop'
 
-# The typedefs have a name for each release that changed a function, and its arguments then. Where those
-# differ in number, cuGetProcAddress must give different functions, unless the later ones only add to
-# what we ignore. Functions that we lack take anything.
+# The typedefs have a name for each release that changed a function. cuGetProcAddress must know them
+# all, and give another function from the release on which one of ours gained an argument that we read.
 perl -0777 -ne '
   print "#include <cuda.h>\n#include <stdio.h>\n#include <string.h>\nint main(void) { void *f, *g; const char *s;\n";
   while (/\*PFN_(cu\w+?)_v(\d+)(_pt..)?\)\s*\((.*?)\);/gs) {
     my ($name, $version, $flags) = ($1, $2, $3 ? 2 : 0);
-    $counts{$name}{$version} = ($4 =~ tr/,//);
+    $counts{$name}{$version} = $4 eq "void" ? 0 : 1 + ($4 =~ tr/,//);
     print qq[if (cuGetProcAddress("$name", &f, $version, $flags, 0) || !f) puts("no $name");\n];
   }
   for $name (qw(cuCtxCreate cuCtxGetDevice cuCtxSynchronize cuGetProcAddress cuMemPrefetchAsync cuStreamGetCtx)) {
@@ -38,6 +37,10 @@ grep -oE 'CUDA_ERROR_\w+ =' all.i | sort -u |
   sed -E 's/(.*) =/if (cuGetErrorName(\1, \&s) || strcmp(s, "\1")) puts("no \1");/; $a puts("done"); }' >>lookup.c
 ok 'a client of every name builds' cc -I"$include" lookup.c "$LIBRARY" -o lookup
 is 'and finds each function in each version, and each error' "$(nvptx-emulate ./lookup)" 'done'
+
+echo 'int cudaGetDeviceCount(int *); int main(void) { int count; return cudaGetDeviceCount(&count) != 0; }' >runtime.c
+cc runtime.c "$PEERS"/cuda13/lib/libcudart.so.13 -Wl,-rpath,"$PEERS/cuda13/lib" -o runtime
+fails "NVIDIA's runtime is told why it cannot work" 1 'uses the CUDA runtime (libcudart)' nvptx-emulate ./runtime
 
 run_cases -DWITH_CUDA_H -I"$include"
 finish

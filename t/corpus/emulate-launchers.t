@@ -4,14 +4,20 @@
 need_peers corpus tools
 corpus=$PEERS/corpus
 
-for name in hello queens sieve; do
-  nvptx-as --no-verify "$corpus/programs/$name.s" -o "$name.o"
-  nvptx-ld "$corpus/lib/crt0.o" "$name.o" -L"$corpus/lib" -lm -lgcc -lc -o "$name"
-  try nvptx-run --device=cpu "$name"
-  expected="$status $(<"$corpus/programs/$name.stdout")"
-  try nvptx-emulate --require-launch nvptx-run --device=cuda "$name"
-  is "$name under our launcher" "$status $out$err" "$expected"
-  try nvptx-emulate --require-launch "$PEERS/tools/bin/nvptx-none-run" "$name"
-  is "and under the peer's" "$status $out$err" "$expected"
+# runs SOURCE EXPECTED ARGUMENT...: both give that status and output.
+runs() {
+  nvptx-as --no-verify "$corpus/$1" -o program.o
+  nvptx-ld "$corpus/lib/crt0.o" program.o -L"$corpus/lib" -lm -lgcc -lc -o program
+  try nvptx-emulate --require-launch nvptx-run --device=cuda program "${@:3}"
+  is "$1 under our launcher" "$status $out$err" "$2"
+  try nvptx-emulate --require-launch "$PEERS/tools/bin/nvptx-none-run" program "${@:3}"
+  is "and under the peer's" "$status $out$err" "$2"
+}
+
+runs programs/hello.s "0 $(<"$corpus/programs/hello.stdout")"
+try nvptx-run --device=cpu program one two
+runs programs/hello.s "2 $out" one two
+for option in g march-sm_89 msoft-stack; do
+  runs "options/$option.s" "0 $(<"$corpus/options/sample.stdout")"
 done
 finish

@@ -55,7 +55,6 @@ typedef struct {
 
 CUresult cuInit(unsigned), cuGetErrorName(CUresult, const char **), cuGetErrorString(CUresult, const char **),
   cuGetProcAddress_v2(const char *, void **, int, unsigned long long, int *), cuGraphCreate(void *, unsigned),
-  cuGetExportTable(const void **, const void *),
   cuDeviceGetCount(int *), cuDeviceGet(CUdevice *, int), cuDeviceGetName(char *, int, CUdevice),
   cuDeviceTotalMem(size_t *, CUdevice), cuDeviceGetAttribute(int *, int, CUdevice),
   cuDevicePrimaryCtxRetain(CUcontext *, CUdevice), cuDevicePrimaryCtxRelease(CUdevice),

@@ -21,6 +21,7 @@ static void names(void) {
   FAILS(cuModuleGetFunction(&function, module, "absent"), NOT_FOUND);
   FAILS(cuModuleGetFunction(&function, module, "table"), NOT_FOUND);
   FAILS(cuModuleGetFunction(&function, module, NULL), INVALID_VALUE);
+  FAILS(launch("helper", NULL, 0, 0), INVALID_VALUE);
   FAILS(cuModuleGetGlobal(&table, NULL, module, "add"), NOT_FOUND);
   OK(cuModuleGetGlobal(&table, NULL, module, "table"));
   function = kernel("greet");

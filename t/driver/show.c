@@ -58,11 +58,6 @@ static void print(void) {
   puts("after");
 }
 
-static void runtime(void) {
-  const void *table;
-  print_status(cuGetExportTable(&table, NULL));
-}
-
 static long resident_kilobytes(void) {
   long size, resident;
   FILE *file = fopen("/proc/self/statm", "r");
@@ -88,4 +83,4 @@ static void grow(void) {
   printf("%ld\n", resident_kilobytes() - before);
 }
 
-MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(print), CASE(runtime), CASE(grow))
+MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(print), CASE(grow))

@@ -1,6 +1,7 @@
 # Judges a run of scripts/check-offload: awk -f summary.awk EXPECTED-FAILURES LAUNCHES RESULTS
 #
 # A test is named by its path in the suite, and PATH:MODE stands for its ending otherwise in a mode.
+# A name after ? is that of a test which fails only in some runs.
 
 function surprise(text) {
   print text
@@ -15,7 +16,7 @@ function fail(name, text) {
 BEGIN { split(ENVIRON["MODES"], modes, " ") }
 
 FILENAME == ARGV[1] {
-  if (/^[a-z]/) for (i = 1; i <= NF; i++) expected[$i]
+  if (/^[a-z?]/) for (i = 1; i <= NF; i++) { is_certain = !sub(/^\?/, "", $i); expected[$i] = is_certain }
   next
 }
 
@@ -52,7 +53,7 @@ FILENAME == ARGV[2] {
 }
 
 END {
-  for (name in expected) if (name in seen && !(name in failed)) surprise("PASSES: " name ", which is listed as a failure")
+  for (name in expected) if (expected[name] && name in seen && !(name in failed)) surprise("PASSES: " name ", which is listed as a failure")
   for (variant in runs) {
     total++
     if (!(variant in wrong)) { passed++; uses[use[variant]]++ }

@@ -2,9 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 
-use crate::boundary::{Out, Text};
+use crate::boundary::{In, Out, Text};
 use crate::driver::{self, driver};
 use crate::hardware;
+use crate::message::say;
 use crate::status::{Error, Status, require, words};
 
 pub fn initialize(flags: u32) -> Status {
@@ -25,6 +26,16 @@ pub fn error_name(code: u32, name: Out<*const c_char>) -> Status {
 
 pub fn error_string(code: u32, description: Out<*const c_char>) -> Status {
     give_text(description, words(code).map(|(_, description)| description))
+}
+
+/// NVIDIA's own libraries ask for these. NVRTC does without, and the CUDA runtime cannot.
+pub fn private_table(_table: u64, id: In<[u8; 4]>) -> Status {
+    const START_OF_RUNTIME_TABLES_ID: [u8; 4] = [0x6b, 0xd5, 0xfb, 0x6c];
+    if id.get()? == START_OF_RUNTIME_TABLES_ID {
+        say("the program uses the CUDA runtime (libcudart), which needs private parts of NVIDIA's driver; \
+             only programs that use the driver API can run on the CPU device");
+    }
+    Err(Error::NOT_SUPPORTED)
 }
 
 pub fn count(count: Out<i32>) -> Status {

@@ -8,6 +8,7 @@ use crate::transfer::When;
 pub static AT_ANY_TIME: &[&[Export]] = exports! { at_any_time:
     cuInit => device::initialize[flags],
     cuDriverGetVersion => device::driver_version[version],
+    cuGetExportTable => device::private_table[out id],
     cuGetErrorName => device::error_name[code name],
     cuGetErrorString => device::error_string[code description],
 };

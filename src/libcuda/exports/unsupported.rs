@@ -11,13 +11,8 @@ use crate::status::Error;
 /// Says so once for each function, since some clients probe again and again.
 fn refuse(name: &'static str) -> u32 {
     static REFUSED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-    match name {
-        _ if !lock(&REFUSED).insert(name) => {}
-        "cuGetExportTable" => say(
-            "the program asks for the private tables of NVIDIA's driver, as the CUDA runtime (libcudart) does; \
-             only programs that use the driver API can run on the CPU device",
-        ),
-        _ => say(format_args!("the CPU device does not support {name}")),
+    if lock(&REFUSED).insert(name) {
+        say(format_args!("the CPU device does not support {name}"));
     }
     Error::NOT_SUPPORTED.0
 }
@@ -53,7 +48,7 @@ pub static ALL: &[&[Export]] = unsupported! {
     cuDeviceRegisterAsyncNotification cuDeviceSetGraphMemAttribute cuDeviceSetMemPool
     cuDeviceUnregisterAsyncNotification cuExternalMemoryGetMappedBuffer
     cuExternalMemoryGetMappedMipmappedArray cuFabricCpyBatchAsync[_ptsz] cuFlushGPUDirectRDMAWrites
-    cuFuncSetBlockShape cuFuncSetSharedSize cuGetExportTable cuGraphAddBatchMemOpNode
+    cuFuncSetBlockShape cuFuncSetSharedSize cuGraphAddBatchMemOpNode
     cuGraphAddChildGraphNode cuGraphAddDependencies[_v2] cuGraphAddEmptyNode cuGraphAddEventRecordNode
     cuGraphAddEventWaitNode cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
     cuGraphAddHostNode cuGraphAddKernelNode[_v2] cuGraphAddMemAllocNode cuGraphAddMemFreeNode
