@@ -93,7 +93,7 @@ BEGIN { for (i = 32; i < 127; i++) byte[sprintf("%c", i)] = i }
 }
 
 END {
-  print ".version " (target == "sm_90" ? "8.0" : "7.8") "\n.target " target "\n.address_size 64"
+  print ".version " (target == "sm_100" ? "8.8" : target == "sm_90" ? "8.0" : "7.8") "\n.target " target "\n.address_size 64"
   print ".extern .func (.param .b32 count) vprintf (.param .b64 format, .param .b64 arguments);"
   print ".visible .global .align 8 .b64 cell;\n.visible .global .align 8 .b64 inputs[] = {" inputs "};"
   print formats ".visible .entry __main (.param .b64 status, .param .b32 argc, .param .b64 argv)\n{"

@@ -18,6 +18,16 @@ pub fn formula(m: &mut Mnemonic) -> Option<Formula> {
         return to_tensor_float(m);
     }
     let (to, from) = (m.ty()?, m.ty()?);
+    // Without modifiers these only move bits, so even a NaN stays as it is.
+    match (to, from.kind) {
+        (Type::F32 | Type::F64, _) if to == from && m.is_understood() => {
+            return Some(Formula::new(to, &[from], |[a, ..]| a));
+        }
+        (Type::F32, Kind::Float(Format::Brain)) if m.is_understood() => {
+            return Some(Formula::new(to, &[from], |[a, ..]| a << 16));
+        }
+        _ => {}
+    }
     let saturate = m.flag("sat");
     if to.is_integer() && from.is_integer() {
         return Some(Formula::new(to, &[from], move |[a, ..]| {
@@ -76,6 +86,10 @@ fn to_tensor_float(m: &mut Mnemonic) -> Option<Formula> {
             let units = round_to_integer(single.magnitude(a) as f64 / LAST_PLACE as f64, round) as u64;
             let most = single.infinity() - if finite { LAST_PLACE } else { 0 };
             match a & single.sign() {
+                // `.rna` is done with integers, which cut a NaN short and may make it an infinity.
+                _ if single.is_nan(a) && round == Round::NearestTiesToAway => {
+                    (a & !(LAST_PLACE - 1)) - if finite { LAST_PLACE } else { 0 }
+                }
                 _ if single.is_nan(a) => single.nan(&[]) & !(LAST_PLACE - 1),
                 1.. if relu => 0,
                 sign => sign | (units * LAST_PLACE).min(most),
@@ -117,7 +131,14 @@ fn float_to_float(
     Some(move |a| {
         let value = from.decode(source.input(a));
         if value.is_nan() {
-            return target.result(converted_nan(to, from, a));
+            return target.result(converted_nan(to, source, a));
+        }
+        // As in arithmetic, `.ftz` looks at the result before it is rounded into the subnormal range.
+        if target.flush
+            && from == Format::Double
+            && to.decode(to.encode(2.0 * value, round)).abs() < 2.0 * f64::from(f32::MIN_POSITIVE)
+        {
+            return target.result(to.encode(0f64.copysign(value), round));
         }
         let d = to.encode(to_integer.map_or(value, |round| round_to_integer(value, round)), round);
         target.result(if finite && to.magnitude(d) == to.infinity() { d - 1 } else { d })
@@ -125,11 +146,14 @@ fn float_to_float(
 }
 
 /// Between single and double precision a NaN keeps its sign and leading payload, and is quiet.
-fn converted_nan(to: Format, from: Format, a: u64) -> u64 {
-    match (to, from) {
-        (Format::Double, Format::Single) => a >> 31 << 63 | 0x7ff8 << 48 | (a & 0x7f_ffff) << 29,
+/// One that is narrower, or flushed, becomes single precision's own NaN on the way to double.
+fn converted_nan(to: Format, from: Adjustments, a: u64) -> u64 {
+    let widened = |a: u64| a >> 31 << 63 | 0x7ff8 << 48 | (a & 0x7f_ffff) << 29;
+    match (to, from.format) {
+        (Format::Double, Format::Single) if !from.flush => widened(a),
         (Format::Single, Format::Double) => a >> 63 << 31 | 0x7fc0_0000 | (a >> 29) & 0x7f_ffff,
         (_, Format::Double) => to.nan(&[a]),
+        (Format::Double, _) => widened(Format::Single.nan(&[])),
         _ => to.nan(&[]),
     }
 }

@@ -35,11 +35,12 @@ pub fn formula(m: &mut Mnemonic, sources: usize) -> Option<Formula> {
             let round = rounding(m, "")?;
             shape.numeric(3, move |sources| arithmetic(format, Arithmetic::MultiplyAdd, round, sources))
         }
-        "div" if m.flag("approx") => shape.numeric(2, move |[a, b, _]| {
-            // a * (1/b), where a reciprocal that would be subnormal is zero.
-            let (a, b) = (format.decode(a), format.decode(b));
-            let quotient = if b.abs() > 2f64.powi(126) { a * 0f64.copysign(b) } else { a / b };
-            format.encode(quotient, NEAREST)
+        // a * (1/b), rounded twice. A subnormal b is scaled up first, and a subnormal 1/b is zero.
+        "div" if ty == Type::F32 && m.flag("approx") => shape.numeric(2, move |[a, b, _]| {
+            let scale = if format.is_subnormal(b) { 2f32.powi(24) } else { 1.0 };
+            let [a, b] = [a, b].map(|slot| f32::from_bits(slot as u32) * scale);
+            let reciprocal = format.flush(b.recip().to_bits().into());
+            arithmetic(format, Arithmetic::Multiply, NEAREST, [a.to_bits().into(), reciprocal, 0])
         }),
         "div" => {
             let round = if m.flag("full") { NEAREST } else { rounding(m, "")? };
