@@ -115,9 +115,16 @@ impl Launch {
 
     fn excess_of_shared_memory(&self) -> Option<String> {
         let (dynamic, limit) = (u64::from(self.shared_bytes), u64::from(self.shared_limit));
+        let usual = u64::from(USUAL_SHARED_BYTES);
         // Finding the kernel's own variables is slow, and needless if the whole program's fit.
-        let own = (self.module.program().dynamic_shared + dynamic > limit)
+        let own = (self.module.program().dynamic_shared > usual.min(limit.saturating_sub(dynamic))
+            || dynamic > limit)
             .then(|| self.module.static_shared_bytes(self.kernel))?;
+        if own > usual {
+            return Some(format!(
+                "it needs {own} bytes of static shared memory, and a block may have {usual}"
+            ));
+        }
         (own + dynamic > limit).then(|| {
             format!("it needs {own} bytes of static and {dynamic} of dynamic shared memory, and a block may have {limit}")
         })
