@@ -57,4 +57,4 @@ _nvptx_filters() {
   fi
 }
 
-complete -o default -F _nvptx_filters nvptx-{,none-}{as,ld,nm,run} nvptx-{arch,clcc,verify}
+complete -o default -F _nvptx_filters nvptx-{,none-}{as,ld,nm,run} nvptx-{arch,clcc,launch,verify}
