@@ -22,7 +22,7 @@ demo: all
 	@scripts/demo
 
 check: all
-	$(CARGO) test --locked --lib
+	$(CARGO) test --locked --workspace
 	prove -j$(JOBS) --exec bash t/*.t
 
 check-corpus: need-peers all

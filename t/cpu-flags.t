@@ -25,6 +25,24 @@ give: ld.u64 %a, [%b]; call free, (%b); mov.b64 %b, %a; setp.ne.u64 %p, %a, 0; @
 is "--heap-size bounds malloc" "$(nvptx-run -H 0x10000 image | xargs)" "40 40"
 fails "too large a heap is refused" 127 "the heap size" nvptx-run -H 0xffffffffffffffff image
 
+# A million blocks of 16 bytes, which are never touched. An entry of a map for each would take 50 MB.
+with_test 'mov.b64 %v, -1; L: call (%a), malloc, (1); add.u64 %v, %v, 1; setp.ne.u64 %p, %a, 0; @%p bra L;
+  call show, (%v);' '.extern .func (.param .b64 p) malloc (.param .b64 n);' >image
+if [[ -x /usr/bin/time && -z $EMULATOR ]]; then
+  peak() { /usr/bin/time -f %M -o kilobytes nvptx-run -H "$1" image >blocks && cat kilobytes; }
+  least=$(peak 0x10000)
+  ok "the heap's books are small beside the heap" test $(($(peak 0x1000000) - least)) -lt 4096
+  is "and all of the heap is used" "$(cat blocks)" 100000
+else
+  skip 'needs GNU time, on this processor'
+fi
+
+# The image is large enough to be mapped. The run waits for the pipe to be read, and `late` is decoded after that.
+with_test 'mov.u32 %r, 0; L: call show, (-1); add.u32 %r, %r, 1; setp.lt.u32 %p, %r, 100000; @%p bra L; call late;' \
+  "$(printf '%100000s' '') .func late { call show, (0xabc); }" >image
+is "a running image does not change with its file" \
+  "$(nvptx-run image 2>&1 | { read -r _ && : >image && tail -n 1; }; echo "$?")" $'abc\n0'
+
 for loop in 'L: bra L;' 'L: bar.warp.sync -1; bra L;' 'L: mov.u32 %r, %clock; call nothing; bra L;'; do
   with_test "call show, (7); $loop" '.func nothing { ret; }' >image
   for lanes in 1 2; do

@@ -20,6 +20,9 @@ capped() {
 }
 
 refuses 'tex.1d.v4.s32.s32 {%r, %r, %r, %r}, [t, {%s}];' "image[2]:7: 'tex.1d.v4.s32.s32' is not an instruction"
+refuses 'mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%a, %b}, {%a}, {%b}, {%a, %b};' "'mma.sync.aligned.m8n8k4"
+refuses 'barrier.cluster.arrive;' "'barrier.cluster.arrive' is not an instruction"
+refuses 'cp.async.bulk.commit_group;' "'cp.async.bulk.commit_group' is not an instruction"
 refuses 'add.bogus.u32 %r, %r, 1;' "'add.bogus.u32' is not an instruction"
 refuses 'ld.bogus.u32 %r, [%a];' "'ld.bogus.u32' is not an instruction"
 refuses 'add.u32 %r, %r;' "'add.u32' needs 3 operands"
@@ -61,6 +64,10 @@ with_test "mov.u32 %r, %laneid; setp.eq.u32 %p, %r, 0;
   $(repeat '@%%p bra M%d; add.u32 %%r, %%r, 1; M%d: ' 100000)
   cvt.u64.u32 %v, %r; call show, (%v);" >image
 is "100,000 divergent branches" "$(capped -L 2 | xargs)" "0 186a1"
+
+with_test "mov.u32 %r, %laneid; mov.u32 %s, 0; $(repeat 'L%d: add.u32 %%s, %%s, 1; ' 50000) setp.eq.u32 %p, %r, 99;
+  $(repeat '@%%p bra L%d; ' 50000) cvt.u64.u32 %v, %s; call show, (%v);" >image
+is "50,000 overlapping loops" "$(capped -L 2 | xargs)" "c350 c350"
 
 with_test 'call down, (2000000); call show, (1);' \
   '.func down (.reg .b32 %n) { .reg .pred %p; sub.u32 %n, %n, 1; setp.ne.u32 %p, %n, 0; @%p call down, (%n); }' >image

@@ -65,8 +65,6 @@ refuses "an alias of nothing" "'g' is not a function that this module defines" '
 
 module '.visible .func __main {}' >image
 fails "a function is no kernel" 127 "could not find kernel __main" nvptx-run image
-module '.entry __main (.param .u32 a) {}' >image
-fails "a kernel with other parameters" 127 "is launched as (b64, b32, b64)" nvptx-run image
 printf '.version 6.0\n.target sm_50\n.entry __main {}\n' >image
 fails "32-bit addresses" 127 "32-bit addresses" nvptx-run image
 finish

@@ -10,7 +10,7 @@ export NVPTX_RUN_DEVICE=cpu
 prints() {
   local argument stores='' offset=0 size
   for argument in "${@:3}"; do
-    size=$((${argument:1:2} / 8))
+    size=${argument%%:*} size=$((${size:1} / 8))
     offset=$(((offset + size - 1) / size * size))
     stores+="st.local.${argument%%:*} [buffer+$offset], ${argument#*:}; "
     offset=$((offset + size))
@@ -37,6 +37,13 @@ prints '%f %F' '-inf NAN 2' f64:0dfff0000000000000 f64:0d7ff8000000000000
 prints '[%s] [%7s] [%-7.2s] [%s]' '[hello] [  hello] [he     ] [(null)] 4' u64:%v u64:%v u64:%v u64:0
 prints '%p %p' '0x1234 (nil) 2' u64:0x1234 u64:0
 prints '%n %y %d' '%n %y 1 1' s32:1
+
+# OpenCL's vectors, which are aligned to their whole size. One of three takes the room of four.
+prints '%v4hld' '1,-2,3,4 1' s32:1 s32:-2 s32:3 s32:4
+prints '%v2hhx %v2hd' 'ff,7 -1,2 2' u8:255 u8:7 u16:0 s16:-1 s16:2
+prints '%d [%4.1v2hlf]' '1 [ 1.5,-2.0] 2' s32:1 s32:9 f32:1.5 f32:-2.0
+prints '%v3lu %d' '1,2,3 5 2' u64:1 u64:2 u64:3 u64:4 s32:5
+prints '%v2lg' '0.5,1e+100 1' f64:0.5 f64:1e100
 
 ones=()
 for _ in {1..33}; do ones+=(s32:1); done

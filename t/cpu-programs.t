@@ -1,5 +1,5 @@
 #!/bin/bash
-# Each program and each table of edge values gives its results, interpreted and compiled.
+# Each program, kernel and table of edge values gives its results, interpreted and compiled.
 # shellcheck source=lib.sh
 . "$(dirname "$0")/lib.sh"
 # shellcheck source=cpu/programs.sh
@@ -13,6 +13,22 @@ for file in "$T"/cpu/programs/*.ptx "$T"/cpu/edges/*.txt; do
     NVPTX_CPU_NATIVE=$native nvptx-run --timeout=60 -L "$(lanes_of "$file")" image >output 2>&1 ||
       echo "exit status $?" >>output
     ok "${file#"$T"/cpu/}, native code $native" diff expected output
+  done
+done
+
+for file in "$T"/cpu/kernels/*.ptx; do
+  while IFS='|' read -r line expected; do
+    read -ra words <<<"$line"
+    for way in 'never --threads=1' 'never --threads=4' 'always --threads=4'; do
+      NVPTX_CPU_NATIVE=${way% *} try nvptx-launch --timeout=60 "${way#* }" "$file" "${words[@]}"
+      is "${file##*/}: $line, native code $way" "$status $(in_runs <<<"$out")$err" "0 $expected"
+    done
+  done < <(launches_of "$file")
+done
+
+for file in "$T"/cpu/cases/*.ptx; do
+  for native in never always; do
+    NVPTX_CPU_NATIVE=$native ok "${file#"$T"/cpu/}, native code $native" nvptx-run "$file"
   done
 done
 

@@ -104,12 +104,6 @@ STANDIN_SM=90 STANDIN_FAIL='cuLinkAddData_v2 222 2' fails 'or too new for the dr
   'needs PTX ISA 8.7, which is too new for the driver (CUDA 12.2)' $run new
 has 'by this module' "$err" 'new[2] (defines main) has .version 8.7'
 
-fails 'a module without the kernel' 127 'could not find kernel __main' $run "$T/demo/hello.s"
-for parameters in '.param .u64 a, .param .u32 b, .param .u64 c, .param .u64 d' '.param .b8 a[4096]'; do
-  fails "a kernel with ($parameters)" 127 '<stdin>:3: the parameters of __main are not' \
-    nvptx-run <<<$'.version 6.3\n.target sm_52\n'".visible .entry __main($parameters) { ret; }"
-done
-
 for step in cuLinkAddData_v2 cuMemcpyDtoH_v2; do
   STANDIN_HANG=$step fails "--timeout ends a $step that never does" 127 'timed out after 0.2 seconds' \
     $run --timeout=0.2 image

@@ -53,6 +53,19 @@ fails 'a missing file' 127 'cannot read nothing' nvptx-run nothing
 fails 'a folder' 127 'cannot read driver' nvptx-run driver
 fails 'a failed stage before it' 127 'the input is empty' nvptx-run < <(true)
 fails 'an image of empty objects' 127 'could not find kernel __main' nvptx-run < <(printf '\0\0')
+fails 'a module without the kernel' 127 'could not find kernel __main' nvptx-run "$T/demo/hello.s"
+has 'says where that comes from' "$err" crt0.o
+fails 'one with other kernels' 127 'could not find kernel __main' nvptx-run "$T/demo/square.ptx"
+has 'lists them' "$err" $'its kernels are:\n    square\n' nvptx-launch
+main_with() { printf '.version 6.3\n.target sm_52\n.address_size 64\n.visible .entry __main(%s) { ret; }' "$1"; }
+for device in cpu cuda; do
+  for parameters in 'u64 a,u32 b,u64 c,u64 d' 'b8 a[8]' 'u32 a' 'u64 a,u64 b' 'u64 a,f32 b,u64 c' 'u64 a,u32 b,u32 c'; do
+    fails "$device: a kernel with ($parameters)" 127 '<stdin>:4: the parameters of __main are not' \
+      nvptx-run --device=$device < <(main_with ".param .${parameters//,/, .param .}")
+  done
+  STANDIN_STATUS=none try nvptx-run --device=$device < <(main_with '.param .u64 status')
+  is "$device: a kernel that never writes its status" "$status$err" 255
+done
 fails 'a host program' 127 'holds no PTX' nvptx-run "$BASH"
 fails 'an image cut short' 127 '<stdin>' nvptx-run < <(head -c -20 image)
 ar rcS start.a "$T/demo/start.s"

@@ -7,11 +7,11 @@
 need_peers cuda12
 PATH=$PEERS/cuda12/bin:$PATH
 
-for file in "$T"/cpu/support.ptx "$T"/cpu/programs/*.ptx; do
-  ok "${file#"$T"/cpu/}" ptxas -c --gpu-name sm_90 -o out.o "$file"
+for file in "$T"/cpu/support.ptx "$T"/cpu/{programs,cases,kernels}/*.ptx "$T"/launch/*.ptx; do
+  ok "${file#"$T"/}" ptxas -c --gpu-name sm_90 -o out.o "$file"
 done
 for file in "$T"/cpu/edges/*.txt; do
   image_of "$file" >table.ptx
-  ok "${file#"$T"/cpu/}" ptxas -c --gpu-name sm_90 -O0 -o out.o table.ptx
+  ok "${file#"$T"/}" ptxas -c --gpu-name sm_100 -O0 -o out.o table.ptx
 done
 finish

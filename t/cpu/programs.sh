@@ -3,12 +3,17 @@
 #
 # t/cpu/programs/NAME.ptx defines `test` and is linked with t/cpu/support.ptx. Its `// => TEXT`
 # comments are its output, and `// lanes: N` says how to launch it. t/cpu/edges/NAME.txt is a table
-# that t/cpu/edges.awk turns into a program.
+# that t/cpu/edges.awk turns into a program. t/cpu/cases/NAME.ptx is a whole program, which
+# checks its own result.
+#
+# t/cpu/kernels/NAME.ptx is for nvptx-launch. Each `// launch: WORDS` is a command line without the
+# image, and the `// => TEXT` after it is the output, on one line and with `N*VALUE` for a run.
 
 # image_of FILE: prints the image.
 image_of() {
   case $1 in
     *.txt) awk -f "$T/cpu/edges.awk" "$1" ;;
+    */cases/*) cat "$1" ;;
     *) cat "$T/cpu/support.ptx" && printf '\0' && cat "$1" ;;
   esac
 }
@@ -19,6 +24,16 @@ output_of() {
     *.txt) grep '^[a-z]' "$1" ;;
     *) sed -n 's|.*// => ||p' "$1" ;;
   esac
+}
+
+# launches_of FILE: prints a line for each launch: its words, a bar and its output.
+launches_of() {
+  sed -nE 's,^// (launch:|=>) ,,p' "$1" | paste -d '|' - -
+}
+
+# in_runs: joins the lines of standard input, and writes equal neighbours as N*VALUE.
+in_runs() {
+  uniq -c | awk '{ count = $1; $1 = ""; printf "%s%s%s", (NR > 1 ? " " : ""), (count > 1 ? count "*" : ""), substr($0, 2) }'
 }
 
 lanes_of() {

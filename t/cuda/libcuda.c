@@ -1,5 +1,6 @@
 /* A stand-in for NVIDIA's libcuda.so.1. It executes no PTX: it records each call, holds the caller
-   to the driver's rules, and fails on request. Its "kernel" prints argv and returns argc.
+   to the driver's rules, and fails on request. Its `__main` prints argv and returns argc. Any other
+   kernel prints its parameters, and adds 1 to the first byte of each buffer among them.
 
    STANDIN_LOG         the file that gets one line a call
    STANDIN_MODULES     the file that gets each module given to the linker, and a NUL after it
@@ -10,6 +11,7 @@
    STANDIN_MOST_STACK  the largest stack that cuCtxSetLimit takes (512 KiB)
    STANDIN_SM          the compute capability (86)
    STANDIN_STATUS      the kernel's status, in place of argc; "none" leaves it unwritten
+   STANDIN_PARAMETERS  the sizes of another kernel's parameters, such as "8 4"
 
    With -DWITH_CUDA_H the types and prototypes are NVIDIA's own, which checks those below. */
 
@@ -23,19 +25,19 @@
 #define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #else
-typedef int CUresult, CUdevice, CUdevice_attribute, CUlimit, CUjit_option, CUjitInputType;
+typedef int CUresult, CUdevice, CUdevice_attribute, CUfunction_attribute, CUlimit, CUjit_option, CUjitInputType;
 typedef unsigned long long CUdeviceptr;
 typedef void *CUcontext, *CUlinkState, *CUmodule, *CUfunction, *CUstream;
 #endif
 
-enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2 };
 /* Device addresses are not the host's, so a host pointer that is passed for one is caught. */
 #define DEVICE_BASE 0x700000000ull
 
 static char memory[4 << 20], printed[4 << 20], *error_log;
 static size_t allocated, error_log_size;
 static void **error_log_size_slot;
-static int initialized, context, linker, cubin, module, has_main, allocations, hung;
+static int initialized, context, linker, cubin, module, main_kernel, other_kernel, allocations, hung;
 
 static long long setting(const char *name, long long otherwise) {
   return getenv(name) ? strtoll(getenv(name), NULL, 0) : otherwise;
@@ -241,7 +243,6 @@ CUresult cuLinkAddData_v2(CUlinkState handle, CUjitInputType type, void *data, s
   REQUIRE(handle == (CUlinkState)&linker && linker);
   REQUIRE(size > 0 && memchr(data, 0, size) == (char *)data + size - 1);
   append("STANDIN_MODULES", data, size);
-  has_main |= strstr(data, ".entry __main") != NULL;
   return 0;
 }
 
@@ -280,15 +281,53 @@ CUresult cuModuleUnload(CUmodule handle) {
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule handle, const char *name) {
   ENTER(" %s", name);
   REQUIRE(handle == (CUmodule)&module && module);
-  *function = (CUfunction)&has_main;
-  return has_main && !strcmp(name, "__main") ? 0 : NOT_FOUND;
+  *function = (CUfunction)(strcmp(name, "__main") ? &other_kernel : &main_kernel);
+  return 0;
+}
+
+/* Every variable has 256 bytes, and they are all the same ones. */
+CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule handle, const char *name) {
+  static CUdeviceptr variable;
+  ENTER(" %s", name);
+  REQUIRE(handle == (CUmodule)&module && module);
+  if (!variable) variable = DEVICE_BASE + (allocated = (allocated + 511) & ~(size_t)255) - 256;
+  *address = variable, *size = 256;
+  return 0;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  ENTER(" %d %d", attribute, value);
+  REQUIRE(function == (CUfunction)&other_kernel && module);
+  return value > 99 << 10 ? INVALID_VALUE : 0;
+}
+
+CUresult cuCtxSynchronize(void) {
+  ENTER("");
+  REQUIRE(context);
+  flush_printed();
+  return 0;
+}
+
+static void run_other_kernel(void **parameters) {
+  char *sizes = getenv("STANDIN_PARAMETERS"), *end = printed;
+  for (size_t size; sizes && (size = strtoul(sizes, &sizes, 10)); parameters++) {
+    CUdeviceptr address = 0;
+    if (size == sizeof address) memcpy(&address, *parameters, size);
+    end = stpcpy(end, "[");
+    if (address - DEVICE_BASE < allocated) ++*on_host(address, 1), end = stpcpy(end, "buffer");
+    else while (size--) end += sprintf(end, "%02x", ((unsigned char *)*parameters)[size]);
+    end = stpcpy(end, "]");
+  }
+  strcpy(end, "\n");
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
                         unsigned y, unsigned z, unsigned shared, CUstream stream, void **parameters,
                         void **extra) {
   ENTER(" grid=%u,%u,%u block=%u,%u,%u shared=%u", grid_x, grid_y, grid_z, x, y, z, shared);
-  REQUIRE(function == (CUfunction)&has_main && module && !stream && parameters && !extra);
+  REQUIRE(module && !stream && !extra);
+  if (function == (CUfunction)&other_kernel) return run_other_kernel(parameters), 0;
+  REQUIRE(function == (CUfunction)&main_kernel && parameters);
   CUdeviceptr status = *(CUdeviceptr *)parameters[0], argv = *(CUdeviceptr *)parameters[2];
   int argc = *(int *)parameters[1];
   REQUIRE(status % 4 == 0 && argv % 8 == 0);

@@ -80,3 +80,58 @@ pub fn specialized_rule(Primitive { operator, ty }: Primitive) -> Option<Rule> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::semantics::formula::Formula;
+    use crate::semantics::lookup::formula_of;
+
+    /// Every spelling that has a specialized rule, with its formula.
+    fn specialized_instructions() -> Vec<(String, Formula, Rule)> {
+        const STEMS: &str = "mov selp add add.rn sub mul mul.lo mul.wide mad.lo mad.wide mad.rn fma.rn \
+            div.rn div.full min max and or xor shl shr";
+        const RELATIONS: &str = "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan";
+        const TYPES: &str = "pred b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
+        let comparisons = RELATIONS.split(' ').map(|relation| format!("setp.{relation}"));
+        let conversions = TYPES.split(' ').map(|ty| format!("cvt.{ty}"));
+        let stems = STEMS.split(' ').map(String::from).chain(comparisons).chain(conversions);
+        let names = stems.flat_map(|stem| TYPES.split(' ').map(move |ty| format!("{stem}.{ty}")));
+        let with_both = |name: String| {
+            let formula = formula_of(&name, &[""; 3])?;
+            let rule = specialized_rule(Primitive::of(&name, formula.sources.len())?)?;
+            Some((name, formula, rule))
+        };
+        names.filter_map(with_both).collect()
+    }
+
+    /// Values near the edges of each type, with anything at all in the bits above a narrow one.
+    fn edge_value() -> impl Strategy<Value = u64> {
+        const INTEGERS: [u64; 9] = [0, 16, 32, 64, 1 << 7, 1 << 15, 1 << 31, 1 << 32, 1 << 63];
+        const FLOATS: [u64; 7] =
+            [0x0080_0000, 0x3f80_0000, 0x7f80_0000, 0xff80_0000, 0x3ff0 << 48, 0x7ff0 << 48, 0xfff0 << 48];
+        let edges = select([&INTEGERS[..], &FLOATS].concat());
+        let near = (edges, -1..=1i64).prop_map(|(edge, step)| edge.wrapping_add_signed(step));
+        let littered = (near.clone(), any::<u32>()).prop_map(|(value, high)| value ^ u64::from(high) << 32);
+        prop_oneof![3 => near, 2 => littered, 1 => any::<u64>()]
+    }
+
+    #[test]
+    fn specialized_rules_equal_the_formulas() {
+        let instructions = specialized_instructions();
+        assert!(instructions.len() > 250, "only {} were found", instructions.len());
+        let config = ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() };
+        proptest!(config, |([a, b, c] in [edge_value(), edge_value(), edge_value()])| {
+            for (name, formula, rule) in &instructions {
+                // `cvt` extends its result to the whole register.
+                let kept = if name.starts_with("cvt") { u64::MAX } else { formula.result.mask() };
+                let sources = [a, b, c, 0];
+                prop_assert_eq!(rule.apply(sources) & kept, formula.rule.apply(sources) & kept, "{}", name);
+            }
+        });
+    }
+}
