@@ -48,7 +48,7 @@ def main() -> None:
 
     arrays = [np.arange(COUNT, dtype=np.float32), np.full(COUNT, 3, np.float32), np.zeros(1, np.float32)]
     buffers = [checked(driver.cuMemAlloc(array.nbytes)) for array in arrays]
-    for buffer, array in zip(buffers, arrays):
+    for buffer, array in zip(buffers, arrays, strict=True):
         checked(driver.cuMemcpyHtoDAsync(buffer, array, array.nbytes, stream))
     values = np.array([*map(int, buffers), COUNT], np.uint64)
     pointers = np.array([values.ctypes.data + 8 * index for index in range(len(values))], np.uint64)
