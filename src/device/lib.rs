@@ -3,8 +3,23 @@
 //! A `Device` loads modules and runs launches. It never prints, exits, reads the environment or
 //! handles a signal; whoever embeds it does.
 
+// Some of what the typed form offers is only for the code generator.
+#![cfg_attr(
+    not(all(feature = "codegen", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    allow(dead_code, unused_imports)
+)]
+
 mod analysis;
 mod code;
+#[cfg_attr(
+    not(all(
+        feature = "codegen",
+        any(target_arch = "x86_64", target_arch = "aarch64"),
+        target_endian = "little"
+    )),
+    path = "no_codegen.rs"
+)]
+mod codegen;
 mod device;
 mod interpret;
 mod ir;

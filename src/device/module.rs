@@ -1,16 +1,18 @@
 //! A loaded program, which any number of launches may share.
 
 use crate::code::Code;
+use crate::codegen::Accelerator;
 use crate::load::{Kernel, Program, Symbol};
 use crate::ptx::error::Result;
 
 pub struct Module {
     pub(crate) code: Code,
+    pub(crate) accelerator: Accelerator,
 }
 
 impl Module {
     pub(crate) fn new(code: Code) -> Module {
-        Module { code }
+        Module { accelerator: Accelerator::new(&code), code }
     }
 
     pub fn program(&self) -> &Program {

@@ -1,5 +1,4 @@
-//! What is worked out about a function before it runs. Each analysis is near linear in its size,
-//! or is done only for functions below a stated size.
+//! What is worked out about every function before it runs, in time near linear in its size.
 
 mod reconvergence;
 

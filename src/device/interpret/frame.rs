@@ -84,7 +84,7 @@ impl Frame {
     }
 
     #[inline]
-    fn make_room(&mut self) {
+    pub fn make_room(&mut self) {
         if self.vectors.len() < self.scalars.len() {
             self.vectors.resize(self.scalars.len(), [0; WARP_SIZE]);
         }
@@ -140,28 +140,34 @@ impl Frame {
 }
 
 /// What generated code needs, which reads and writes the lanes of registers in place.
-#[cfg(feature = "codegen")]
 impl Frame {
-    /// Whether a register is uniform, looking at its lanes if they were written one by one.
+    /// Whether some lanes agree on a register. If so, its scalar has their value afterwards.
     #[inline]
-    pub fn settle(&mut self, register: Reg) -> bool {
+    pub fn settle(&mut self, register: Reg, lanes: Mask) -> bool {
         let index = register as usize;
         if self.storage[index] == Storage::Vector {
-            let Some(value) = agreed(&self.vectors[index], self.lanes) else { return false };
-            (self.scalars[index], self.storage[index]) = (value, Storage::Scalar);
+            let Some(value) = agreed(&self.vectors[index], lanes) else { return false };
+            self.scalars[index] = value;
+            if lanes == self.lanes {
+                self.storage[index] = Storage::Both;
+            }
         }
         true
     }
 
-    /// Like `vary`, for a register whose present value no lane will read. `raw_parts` must follow.
+    /// For a predicate that varies: puts the lanes in which it is true in its unused scalar.
+    pub fn gather_truth(&mut self, predicate: Reg) {
+        self.scalars[predicate as usize] = self.truth(predicate, Mask::MAX).into();
+    }
+
+    /// Like `vary`, for a register whose present value no lane will read.
     #[inline]
     pub fn vary_unread(&mut self, register: Reg) {
         self.storage[register as usize] = Storage::Vector;
     }
 
-    /// The uniform values and the lanes of all registers.
+    /// The scalars of all registers and, after `make_room`, their lanes.
     pub fn raw_parts(&mut self) -> (*const u64, *mut Lanes) {
-        self.make_room();
         (self.scalars.as_ptr(), self.vectors.as_mut_ptr())
     }
 }

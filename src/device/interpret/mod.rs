@@ -13,8 +13,7 @@ mod warp;
 pub use frame::Frame;
 pub use machine::{Machine, Stop};
 pub use observer::{MemoryEvent, Observer, Position};
-#[cfg(feature = "codegen")]
 pub use step::CALL_COST;
 pub use surroundings::Surroundings;
 pub use trace::CallTrace;
-pub use warp::{Arrival, Group, Warp};
+pub use warp::{Arrival, Group, State, Warp};

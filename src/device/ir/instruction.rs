@@ -235,6 +235,12 @@ pub enum Callee {
     Indirect { address: Reg, prototype: Signature },
 }
 
+impl Callee {
+    pub fn function(&self) -> Option<usize> {
+        if let Callee::Direct(function) = self { Some(*function) } else { None }
+    }
+}
+
 pub struct Collective {
     pub exchange: Exchange,
     /// The mask of a `.sync` instruction. Without one, whoever is there takes part.

@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 
 use super::barriers::{Barriers, Release};
 use super::grid::Grid;
+use crate::codegen::Dispatcher;
 use crate::interpret::{Machine, Observer, Stop, Surroundings, Warp};
 use crate::ir::{LaunchRegister, STACK};
 use crate::lanes::{Mask, members};
 use crate::limits::WARP_SIZE;
 use crate::memory::{BlockMemory, InUse};
 use crate::runtime::{Cause, Fault, Services};
+use crate::settings::Native;
 
 /// The length of a turn, in instructions.
 const TURN: i64 = 1 << 20;
@@ -23,6 +25,7 @@ pub struct Workspace {
     seats: Vec<Warp>,
     free_seats: Vec<usize>,
     ready: VecDeque<usize>,
+    dispatcher: Dispatcher,
 }
 
 pub struct Block<'b, 'o> {
@@ -31,6 +34,7 @@ pub struct Block<'b, 'o> {
     pub global: &'b InUse<'b>,
     pub workspace: &'b mut Workspace,
     pub observers: &'b mut [Box<dyn Observer + 'o>],
+    pub native: Native,
     pub registers: [u64; LaunchRegister::COUNT],
     /// Called now and then while a block runs, and so even in an endless loop. It may end the launch.
     pub between_turns: &'b dyn Fn() -> Result<(), Cause>,
@@ -56,8 +60,9 @@ impl Block<'_, '_> {
                 match barriers.give_up_on_exited() {
                     Some(release) => self.release(release, &seat_of),
                     None => {
-                        return self
-                            .with_machine(self.workspace.seats[seat].index, seat, |_| Err(Cause::Deadlock));
+                        return self.with_machine(self.workspace.seats[seat].index, seat, |_, _| {
+                            Err(Cause::Deadlock)
+                        });
                     }
                 }
                 continue;
@@ -77,7 +82,7 @@ impl Block<'_, '_> {
                     }
                     barriers.arrive(warp, self.workspace.seats[seat].live.count_ones(), arrival)
                 }
-                Stop::Stuck => return self.with_machine(warp, seat, |_| Err(Cause::Deadlock)),
+                Stop::Stuck => return self.with_machine(warp, seat, |_, _| Err(Cause::Deadlock)),
                 Stop::Exited => {
                     self.workspace.free_seats.extend(seat_of[warp].take());
                     barriers.leave()
@@ -106,7 +111,9 @@ impl Block<'_, '_> {
         /// What a turn counts for at least, since straight code uses no fuel.
         const LEAST_COST: i64 = 1024;
         let (grid, between_turns, mut patience) = (self.grid, self.between_turns, self.patience);
-        let stop = self.with_machine(warp, seat, |machine| {
+        // Only the interpreter raises events.
+        let native = if self.observers.is_empty() { self.native } else { Native::Never };
+        let stop = self.with_machine(warp, seat, |machine, dispatcher| {
             if is_new {
                 start_warp(machine, grid, warp)?;
             }
@@ -114,8 +121,13 @@ impl Block<'_, '_> {
                 patience = TURN;
                 between_turns()?;
             }
-            let stop = run_warp(machine);
-            patience -= LEAST_COST + TURN - machine.fuel;
+            // The first turn of all is short, so that other threads are soon asked to help.
+            let fuel = if is_new && warp == 0 { patience } else { TURN };
+            machine.fuel = fuel;
+            let stop = run_warp(machine, |machine| {
+                dispatcher.step(machine, &grid.launch.module.accelerator, native)
+            });
+            patience -= LEAST_COST + fuel - machine.fuel;
             stop
         });
         self.patience = patience;
@@ -126,7 +138,7 @@ impl Block<'_, '_> {
         &mut self,
         warp: usize,
         seat: usize,
-        work: impl FnOnce(&mut Machine) -> Result<T, Cause>,
+        work: impl FnOnce(&mut Machine, &mut Dispatcher) -> Result<T, Cause>,
     ) -> Result<T, Fault> {
         self.registers[LaunchRegister::WARP] = warp as u64;
         let surroundings = Surroundings {
@@ -138,7 +150,7 @@ impl Block<'_, '_> {
         };
         let (warp, observers) = (&mut self.workspace.seats[seat], &mut *self.observers);
         let mut machine = Machine { surroundings: &surroundings, warp, observers, fuel: TURN, culprit: None };
-        work(&mut machine).map_err(|cause| machine.fault(cause))
+        work(&mut machine, &mut self.workspace.dispatcher).map_err(|cause| machine.fault(cause))
     }
 }
 
@@ -155,12 +167,15 @@ fn start_warp(machine: &mut Machine, grid: &Grid, warp: usize) -> Result<(), Cau
     machine.tell(machine.warp.current, |observer, at| observer.entered(at))
 }
 
-fn run_warp(machine: &mut Machine) -> Result<Stop, Cause> {
+fn run_warp(
+    machine: &mut Machine,
+    mut step: impl FnMut(&mut Machine) -> Result<(), Cause>,
+) -> Result<Stop, Cause> {
     while machine.warp.choose() {
         if machine.fuel <= 0 {
             return Ok(Stop::OutOfFuel);
         }
-        machine.run_block()?;
+        step(machine)?;
     }
     machine.why_idle()
 }

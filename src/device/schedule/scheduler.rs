@@ -107,6 +107,7 @@ impl Scheduler {
             global,
             workspace,
             observers,
+            native: self.settings.native,
             registers,
             between_turns,
             patience: HEAD_START,

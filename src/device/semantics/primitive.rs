@@ -40,6 +40,8 @@ pub enum Operator {
     Extract,
     Select,
     Compare(Relation),
+    /// `set`, with all of 32 bits for true.
+    Set(Relation),
     /// From the primitive's type to this one. The direction is that of rounding to an integer.
     Convert(Type, Option<Round>),
 }
@@ -65,12 +67,19 @@ impl Primitive {
         if m.name != "cvt" {
             m.flag("rn");
         }
-        let operator = match (m.name, m.one_of(&["lo", "hi", "wide"]).filter(|_| m.name != "setp")) {
+        let operator = match (m.name, m.one_of(&["lo", "hi", "wide"]).filter(|_| !m.name.starts_with("set")))
+        {
             ("setp", _) => {
                 // `lo` and `hi` are relations too.
                 *m = Mnemonic::new(text);
                 m.ty();
                 Compare(m.claim(|name| Relation::named(name, ty))?)
+            }
+            ("set", _) if ty.is_integer() && ty.bits == 32 => {
+                *m = Mnemonic::new(text);
+                m.ty();
+                ty = m.ty().filter(|&ty| ty.format().is_none() || is_host_float(ty))?;
+                Set(m.claim(|name| Relation::named(name, ty))?)
             }
             ("cvt", _) => {
                 let to =
@@ -121,7 +130,7 @@ impl Primitive {
         use Operator::*;
         match self.operator {
             Convert(to, round) => to == self.ty && round.is_some(),
-            Move | Select | CopySign | Compare(_) => false,
+            Move | Select | CopySign | Compare(_) | Set(_) => false,
             _ => is_host_float(self.ty),
         }
     }

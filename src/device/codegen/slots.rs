@@ -1,0 +1,59 @@
+//! The table that generated code calls functions through.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use foldhash::HashMap;
+
+use super::context::uncompiled;
+use super::unit::Mode;
+use crate::load::Program;
+use crate::ptx::syntax::{Shape, Signature};
+
+#[repr(C)]
+pub struct Slot {
+    /// For `Mode::Single` and for `Mode::Uniform`.
+    pub code: [AtomicUsize; 2],
+    /// An indirect call stays in generated code if its prototype has this number. Kernels have 0.
+    pub signature: usize,
+}
+
+pub struct Slots {
+    pub slots: Box<[Slot]>,
+    signatures: HashMap<Sizes, usize>,
+}
+
+type Sizes = [Vec<(u64, u64)>; 2];
+
+fn sizes(signature: &Signature) -> Sizes {
+    let list = |shapes: &[Shape]| shapes.iter().map(|shape| (shape.size, shape.element_size)).collect();
+    [list(&signature.parameters), list(&signature.results)]
+}
+
+impl Slots {
+    pub fn new(program: &Program) -> Slots {
+        let mut signatures = HashMap::default();
+        let slots = program.functions.iter().map(|function| {
+            let next = signatures.len() + 1;
+            let signature = if function.kernel.is_some() {
+                0
+            } else {
+                *signatures.entry(sizes(&function.signature)).or_insert(next)
+            };
+            Slot { code: [0; 2].map(|_| AtomicUsize::new(uncompiled as *const () as usize)), signature }
+        });
+        Slots { slots: slots.collect(), signatures }
+    }
+
+    pub fn number_of(&self, prototype: &Signature) -> Option<usize> {
+        self.signatures.get(&sizes(prototype)).copied()
+    }
+
+    /// Each lane of a `Lanes` unit calls by itself.
+    pub fn column(mode: Mode) -> usize {
+        usize::from(mode == Mode::Uniform)
+    }
+
+    pub fn publish(&self, function: usize, mode: Mode, code: usize) {
+        self.slots[function].code[Slots::column(mode)].store(code, Ordering::Release);
+    }
+}
