@@ -21,6 +21,7 @@ mod code;
 )]
 mod codegen;
 mod device;
+pub mod emulation;
 mod interpret;
 mod ir;
 mod lanes;
