@@ -7,7 +7,8 @@
 
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #if defined OPENACC
-#define LOOP(...) PRAGMA(acc parallel loop gang vector default(present) __VA_ARGS__)
+#define LOOP(...) PRAGMA(acc parallel loop gang vector __VA_ARGS__)
+#define USING(...) present(__VA_ARGS__)
 #define DATA(...) PRAGMA(acc data copy(__VA_ARGS__))
 #define ATOMIC PRAGMA(acc atomic)
 #elif defined SIMD || defined TEAMS
@@ -24,11 +25,15 @@
 #define ATOMIC PRAGMA(omp atomic)
 #endif
 
+#ifndef USING
+#define USING(...)
+#endif
+
 enum { SIDE = 2048, N = SIDE * SIDE, BINS = 4096 };
 
 static double stencil(float *a, float *b) {
   for (int step = 0; step < 40; step++) {
-    LOOP()
+    LOOP(USING(a[0 : N], b[0 : N]))
     for (int i = SIDE; i < N - SIDE; i++) b[i] = 0.2f * (a[i] + a[i - 1] + a[i + 1] + a[i - SIDE] + a[i + SIDE]);
     float *swap = a;
     a = b, b = swap;
@@ -39,7 +44,7 @@ static double stencil(float *a, float *b) {
 static double reduction(const float *a, const int *index) {
   double sum = 0;
   for (int step = 0; step < 40; step++) {
-    LOOP(reduction(+ : sum))
+    LOOP(USING(a[0 : N], index[0 : N]) reduction(+ : sum))
     for (int i = 0; i < N; i++) sum += (double)a[i] * (index[i] & 7);
   }
   return sum;
@@ -47,14 +52,14 @@ static double reduction(const float *a, const int *index) {
 
 static double gather(const float *a, float *b, const int *index) {
   for (int step = 0; step < 12; step++) {
-    LOOP()
+    LOOP(USING(a[0 : N], b[0 : N], index[0 : N]))
     for (int i = 0; i < N; i++) b[i] += a[index[i]];
   }
   return 0;
 }
 
 static double divergent(float *b) {
-  LOOP()
+  LOOP(USING(b[0 : N]))
   for (int i = 0; i < N / 8; i++) {
     int steps = 0;
     for (unsigned long n = i + 1; n != 1; steps++) n = n & 1 ? 3 * n + 1 : n / 2;
@@ -65,7 +70,7 @@ static double divergent(float *b) {
 
 static double atomics(const int *index, int *bins) {
   for (int step = 0; step < 3; step++) {
-    LOOP()
+    LOOP(USING(index[0 : N], bins[0 : BINS]))
     for (int i = 0; i < N; i++) {
       ATOMIC
       bins[index[i] % BINS] += 1;
@@ -75,7 +80,7 @@ static double atomics(const int *index, int *bins) {
 }
 
 static double compute(const float *a, float *b) {
-  LOOP()
+  LOOP(USING(a[0 : N], b[0 : N]))
   for (int i = 0; i < N / 4; i++) {
     double x = a[i], y = 0.5;
     for (int round = 0; round < 100; round++) y = 0.25 * y * y + 0.125 * x, x = x * 0.99 + 0.01;

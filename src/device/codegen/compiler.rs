@@ -39,6 +39,13 @@ impl Accelerator {
         Accelerator { profiles, slots: OnceLock::new(), compiling: Mutex::new(()) }
     }
 
+    #[cfg(test)]
+    pub fn has_generated_code(&self) -> bool {
+        let sites = self.profiles.iter().filter_map(OnceLock::get).flat_map(|profile| &profile.sites);
+        let entries = sites.filter_map(|site| site.entry.get()?.as_ref());
+        entries.flat_map(|entry| entry.variants()).any(|(_, versions)| versions.newest().is_some())
+    }
+
     #[inline]
     pub(super) fn profile(&self, function: usize, body: &Body) -> &Profile {
         self.profiles[function].get_or_init(|| Box::new(Profile::new(body)))

@@ -12,6 +12,8 @@ mod executable;
 mod profile;
 mod resume;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod translate;
 mod unit;
 
