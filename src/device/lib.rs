@@ -10,6 +10,7 @@
 )]
 
 mod analysis;
+pub mod check;
 mod code;
 #[cfg_attr(
     not(all(

@@ -1,7 +1,7 @@
 //! Takes the place of `codegen` where there is none: the interpreter does all the work.
 
 use crate::code::Code;
-use crate::interpret::Machine;
+use crate::interpret::{Machine, Stop};
 use crate::runtime::Cause;
 use crate::settings::Native;
 
@@ -17,7 +17,7 @@ impl Accelerator {
 pub struct Dispatcher;
 
 impl Dispatcher {
-    pub fn step(&mut self, machine: &mut Machine, _: &Accelerator, _: Native) -> Result<(), Cause> {
-        machine.run_block()
+    pub fn step(&mut self, machine: &mut Machine, _: &Accelerator, _: Native) -> Result<Option<Stop>, Cause> {
+        machine.run_block().map(|()| None)
     }
 }

@@ -17,7 +17,7 @@ use crate::settings::Native;
 use crate::sync::lock;
 
 /// What compiling costs, in interpreted instructions: for each one compiled, and for each unit.
-const INSTRUCTION_COST: i64 = 1000;
+const INSTRUCTION_COST: i64 = 500;
 const UNIT_COST: i64 = 20_000;
 /// No unit starts at a place that has been reached less often, or is replaced for fewer surprises.
 const LEAST_VISITS: u32 = 32;
@@ -77,9 +77,10 @@ impl<'c> Compiler<'c> {
         if visits == 0 {
             self.profile.explored.fetch_add(length, Relaxed);
         }
-        site.visits.store(visits.saturating_add(weight as u32), Relaxed);
+        site.visits.store(visits.checked_add(weight as u32).unwrap_or(LEAST_VISITS), Relaxed);
         self.profile.earn(OVERHEAD + weight * length as i64);
-        self.is_forced() || (visits >= LEAST_VISITS && self.can_afford(pc))
+        self.is_forced()
+            || (visits % LEAST_VISITS < weight as u32 && visits >= LEAST_VISITS && self.can_afford(pc))
     }
 
     fn can_afford(self, pc: usize) -> bool {

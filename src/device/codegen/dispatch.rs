@@ -5,8 +5,8 @@ use super::compiler::{Accelerator, Compiler};
 use super::context::{Context, NOT_STARTED};
 use super::profile::{Entry, Situation, Versions};
 use super::resume::Resumption;
-use super::unit::{Mode, Unit};
-use crate::interpret::{Group, Machine, State};
+use super::unit::{Mode, Reason, Unit};
+use crate::interpret::{Group, Machine, State, Stop};
 use crate::lanes::first;
 use crate::limits::WARP_SIZE;
 use crate::ptx::types::Type;
@@ -27,16 +27,17 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
+    /// Says why the warp's turn has ended, if that is known already.
     #[inline]
     pub fn step(
         &mut self,
         machine: &mut Machine,
         accelerator: &Accelerator,
         policy: Native,
-    ) -> Result<(), Cause> {
+    ) -> Result<Option<Stop>, Cause> {
         let Group { lanes, frame, pc, needs_interpreter, .. } = machine.warp.current;
         if needs_interpreter || policy == Native::Never {
-            return machine.run_block();
+            return interpret(machine);
         }
         let (function, body) = (machine.warp.frames[frame].function, machine.body(frame)?);
         let profile = accelerator.profile(function, body);
@@ -47,7 +48,7 @@ impl Dispatcher {
         if site.get().is_none() && compiler.visit(pc, weight) {
             site.get_or_init(|| compiler.entry(pc));
         }
-        let Some(Some(entry)) = site.get() else { return machine.run_block() };
+        let Some(Some(entry)) = site.get() else { return interpret(machine) };
         let situation = situation(machine, entry);
         let variant = find(machine, compiler, entry, &situation).or_else(|| {
             if compiler.visit(pc, weight) {
@@ -56,16 +57,25 @@ impl Dispatcher {
             find(machine, compiler, entry, &situation)
         });
         let Some((variant, unit)) = variant.and_then(|variant| Some((variant, variant.1.newest()?))) else {
-            return machine.run_block();
+            return interpret(machine);
         };
-        if self.run(machine, compiler, unit)? {
+        let (reason, is_surprised) = self.run(machine, compiler, unit)?;
+        if is_surprised {
             compiler.reconsider(pc, entry, variant);
         }
-        Ok(())
+        Ok(match reason {
+            Reason::Barrier(arrival) if machine.warp.others.is_empty() => Some(Stop::Barrier(arrival)),
+            _ => None,
+        })
     }
 
-    /// Returns whether one of the unit's guesses was wrong.
-    fn run(&mut self, machine: &mut Machine, compiler: Compiler, unit: &Unit) -> Result<bool, Cause> {
+    #[inline]
+    fn run(
+        &mut self,
+        machine: &mut Machine,
+        compiler: Compiler,
+        unit: &Unit,
+    ) -> Result<(Reason, bool), Cause> {
         let (context, surroundings, lanes) =
             (&mut *self.context, machine.surroundings, machine.warp.current.lanes);
         context.table = surroundings.memory.table_address();
@@ -90,7 +100,9 @@ impl Dispatcher {
                     frame.vary_unread(register)
                 }
             }
-            context.exits = [NOT_STARTED; WARP_SIZE];
+            if unit.has_calls {
+                context.exits = [NOT_STARTED; WARP_SIZE];
+            }
         }
         let (scalars, vectors) = frame.raw_parts();
         // SAFETY: the unit was made from this frame's function, and the frame has room for the lanes
@@ -101,6 +113,11 @@ impl Dispatcher {
     }
 }
 
+fn interpret(machine: &mut Machine) -> Result<Option<Stop>, Cause> {
+    machine.run_block().map(|()| None)
+}
+
+#[inline]
 fn situation(machine: &mut Machine, entry: &Entry) -> Situation {
     let Group { lanes, frame, pc, .. } = machine.warp.current;
     let ahead = machine
@@ -117,8 +134,11 @@ fn situation(machine: &mut Machine, entry: &Entry) -> Situation {
         limit: ahead.map(|other| other.pc).min().unwrap_or(usize::MAX),
     };
     let frame = machine.frame();
-    for (index, &register) in entry.inputs.iter().enumerate() {
-        situation.varying[index / 64] |= u64::from(!frame.settle(register, lanes)) << (index % 64);
+    for (word, inputs) in situation.varying.iter_mut().zip(entry.inputs.chunks(64)) {
+        *word = inputs
+            .iter()
+            .rev()
+            .fold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)));
     }
     situation
 }

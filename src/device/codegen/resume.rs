@@ -20,6 +20,10 @@ pub struct Resumption<'r, 'm, 'o> {
 }
 
 impl Reason {
+    fn needs_interpreter(self) -> bool {
+        matches!(self, Reason::Interpret | Reason::NewAddress | Reason::Barrier(_))
+    }
+
     fn is_surprise(self) -> bool {
         matches!(self, Reason::NewBlock | Reason::NewAddress)
     }
@@ -35,14 +39,14 @@ fn take_exit(machine: &mut Machine, exit: &Exit, values: &[u64]) {
         }
     }
     let current = &mut machine.warp.current;
-    (current.pc, current.needs_interpreter) =
-        (exit.pc, matches!(exit.reason, Reason::Interpret | Reason::NewAddress));
+    (current.pc, current.needs_interpreter) = (exit.pc, exit.reason.needs_interpreter());
 }
 
 impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
-    /// `exit` is what the unit has returned. Returns whether one of its guesses was wrong.
+    /// `exit` is what the unit has returned. Returns the reason of the current group, and whether one of
+    /// the unit's guesses was wrong.
     #[inline]
-    pub fn resume(mut self, exit: usize) -> Result<bool, Cause> {
+    pub fn resume(mut self, exit: usize) -> Result<(Reason, bool), Cause> {
         let (exit, others_were_surprised) =
             if self.unit.mode == Mode::Lanes { self.regroup() } else { (exit, false) };
         let exit = &self.unit.exits[exit];
@@ -53,7 +57,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             self.context.suspended_values.clear();
             rebuilt?;
         }
-        Ok(others_were_surprised || exit.reason.is_surprise())
+        Ok((exit.reason, others_were_surprised || exit.reason.is_surprise()))
     }
 
     /// Leaves in the current group the lanes of one exit, and returns that. It is the one in a call, if any is.
@@ -80,7 +84,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
         while rest != 0 {
             let (lanes, Exit { pc, reason, .. }) =
                 (lanes_at(taken[first(rest)]), &self.unit.exits[taken[first(rest)] as usize]);
-            let needs_interpreter = matches!(reason, Reason::Interpret | Reason::NewAddress);
+            let needs_interpreter = reason.needs_interpreter();
             self.machine.warp.park(Group { lanes, pc: *pc, needs_interpreter, ..group });
             (rest, is_surprised) = (rest & !lanes, is_surprised || reason.is_surprise());
         }

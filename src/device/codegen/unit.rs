@@ -1,6 +1,7 @@
 //! A unit: the machine code for part of a function, and the ways out of it.
 
 use super::executable::Executable;
+use crate::interpret::Arrival;
 use crate::ir::Reg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub struct Unit {
     pub mode: Mode,
     pub code: Executable,
     pub exits: Vec<Exit>,
+    pub has_calls: bool,
     /// The predicates that a `Uniform` unit takes as a mask of the lanes in which they are true.
     pub masks: Vec<Reg>,
     /// The registers that a `Lanes` unit may write, and whether some lane may keep its old value.
@@ -41,6 +43,8 @@ pub enum Reason {
     NewBlock,
     /// An address is bad, or in another state space than before.
     NewAddress,
+    /// A barrier that needs nothing from the registers.
+    Barrier(Arrival),
     /// The function that is called here has stopped.
     InCall,
 }

@@ -146,7 +146,7 @@ impl Block<'_, '_> {
             services: self.services,
             memory: self.workspace.memory.view(self.global, seat),
             threads: &self.grid.threads[warp],
-            registers: self.registers,
+            registers: &self.registers,
         };
         let (warp, observers) = (&mut self.workspace.seats[seat], &mut *self.observers);
         let mut machine = Machine { surroundings: &surroundings, warp, observers, fuel: TURN, culprit: None };
@@ -169,13 +169,15 @@ fn start_warp(machine: &mut Machine, grid: &Grid, warp: usize) -> Result<(), Cau
 
 fn run_warp(
     machine: &mut Machine,
-    mut step: impl FnMut(&mut Machine) -> Result<(), Cause>,
+    mut step: impl FnMut(&mut Machine) -> Result<Option<Stop>, Cause>,
 ) -> Result<Stop, Cause> {
     while machine.warp.choose() {
         if machine.fuel <= 0 {
             return Ok(Stop::OutOfFuel);
         }
-        step(machine)?;
+        if let Some(stop) = step(machine)? {
+            return Ok(stop);
+        }
     }
     machine.why_idle()
 }

@@ -41,15 +41,21 @@ fn instructions() -> Vec<(String, Formula)> {
         rcp.rn sqrt.rn fma.rn neg abs min max copysign popc clz bfe selp";
     const RELATIONS: &str = "eq ne lt le gt ge lo hs equ neu ltu leu gtu geu num nan";
     const TYPES: &str = "pred b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
-    let comparisons = RELATIONS.split(' ').flat_map(|relation| [format!("setp.{relation}"), format!("set.{relation}.u32")]);
+    let comparisons =
+        RELATIONS.split(' ').flat_map(|relation| [format!("setp.{relation}"), format!("set.{relation}.u32")]);
     let roundings = ["", ".rn", ".rni", ".rzi", ".rmi", ".rpi"];
     let conversions = TYPES.split(' ').flat_map(|ty| roundings.map(|round| format!("cvt{round}.{ty}")));
     let stems = STEMS.split_whitespace().map(String::from).chain(comparisons).chain(conversions);
     let names = stems.flat_map(|stem| TYPES.split(' ').map(move |ty| format!("{stem}.{ty}")));
     let known = names.filter_map(|name| Some((formula_of(&name, &[])?, name)));
     let primitives = known.filter(|(formula, name)| Primitive::of(name, formula.sources.len()).is_some());
-    let others = ["brev.b32", "ex2.approx.f32", "lop3.b32"].map(|name| (formula_of(name, &[]).unwrap(), name.into()));
-    primitives.chain(others).filter(|(formula, _)| formula.sources.len() < 4).map(|(formula, name)| (name, formula)).collect()
+    let others =
+        ["brev.b32", "ex2.approx.f32", "lop3.b32"].map(|name| (formula_of(name, &[]).unwrap(), name.into()));
+    primitives
+        .chain(others)
+        .filter(|(formula, _)| formula.sources.len() < 4)
+        .map(|(formula, name)| (name, formula))
+        .collect()
 }
 
 /// Each row of memory has three operands, and then a word for each result. All lanes of a block
@@ -85,7 +91,8 @@ fn exercise(all: &[(String, Formula)], has_own_row: bool, constants: Option<[u64
 fn compare(block: u32, has_own_row: bool, constants: Option<[u64; 3]>) {
     let all = instructions();
     assert!(all.len() > 500);
-    let values: Vec<_> = EDGES.iter().flat_map(|edge| [-1, 0, 1].map(|step| edge.wrapping_add_signed(step))).collect();
+    let values: Vec<_> =
+        EDGES.iter().flat_map(|edge| [-1, 0, 1].map(|step| edge.wrapping_add_signed(step))).collect();
     let seconds = constants.map_or(values.clone(), |constants| vec![constants[1]]);
     let mut words = Vec::new();
     for (index, (&a, &b)) in values.iter().flat_map(|a| seconds.iter().map(move |b| (a, b))).enumerate() {
@@ -94,13 +101,19 @@ fn compare(block: u32, has_own_row: bool, constants: Option<[u64; 3]>) {
     }
     let blocks = (values.len() * seconds.len()) as u32 / if has_own_row { block } else { 1 };
     let text = exercise(&all, has_own_row, constants);
-    let [expected, actual] = [Native::Never, Native::Always].map(|native| run(&text, blocks, [block, 1, 1], &words, native).unwrap());
+    let [expected, actual] = [Native::Never, Native::Always]
+        .map(|native| run(&text, blocks, [block, 1, 1], &words, native).unwrap());
     for (expected, actual) in expected.chunks(3 + all.len()).zip(actual.chunks(3 + all.len())) {
         // Which of two NaNs is passed on depends on the order of operands, which compilers may change.
-        let has_two_nans = expected[..3].iter().filter(|&&operand| Format::Double.is_nan(operand)).count() > 1;
+        let has_two_nans =
+            expected[..3].iter().filter(|&&operand| Format::Double.is_nan(operand)).count() > 1;
         for ((name, _), (&wanted, &got)) in all.iter().zip(expected.iter().zip(actual).skip(3)) {
             let is_open = has_two_nans && Format::Double.is_nan(wanted) && Format::Double.is_nan(got);
-            assert!(wanted == got || is_open, "{name} of {:x?} gives {got:x}, not {wanted:x}", &expected[..3]);
+            assert!(
+                wanted == got || is_open,
+                "{name} of {:x?} gives {got:x}, not {wanted:x}",
+                &expected[..3]
+            );
         }
     }
 }

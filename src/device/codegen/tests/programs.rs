@@ -14,7 +14,8 @@ const FUNCTIONS: usize = 2;
 const MOST_THREADS: usize = 72;
 /// Two words for the whole grid, two for each warp, and then those of each thread.
 const WORDS: usize = 8 + REGISTERS * MOST_THREADS;
-const DECLARATIONS: &str = ".reg .b32 %r<6>, %t, %u, %i<4>; .reg .b64 %a; .reg .f32 %f; .reg .pred %p; .local .b32 own[4];";
+const DECLARATIONS: &str =
+    ".reg .b32 %r<6>, %t, %u, %i<4>; .reg .b64 %a; .reg .f32 %f; .reg .pred %p; .local .b32 own[4];";
 
 /// Writes a program, taking each choice from a list of numbers.
 struct Author<'a> {
@@ -61,7 +62,10 @@ impl Author<'_> {
             4 => format!("{element} st.u32 [%a], {b};"),
             5 => format!("{element} ld.u32 {d}, [%a];"),
             6 => format!("red.global.add.u32 [%memory], {a};"),
-            7 => format!("mov.u32 {d}, {};", ["%ctaid.x", "%tid.y", "%laneid", "%lanemask_lt", "5", "%warpid", "0", "%tid.x"][n]),
+            7 => format!(
+                "mov.u32 {d}, {};",
+                ["%ctaid.x", "%tid.y", "%laneid", "%lanemask_lt", "5", "%warpid", "0", "%tid.x"][n]
+            ),
             8 => format!("mov.u64 %a, f{callee}; call ({d}), %a, (%memory, {a}, {b}, 2), shape;"),
             _ => format!("call ({d}), f{callee}, (%memory, {a}, {b}, {});", n % 3),
         };
@@ -108,18 +112,22 @@ impl Author<'_> {
             }
             _ => {
                 // Some loops are long enough to use up a lane's turn.
-                let most = if depth == 0 && self.callable == FUNCTIONS && self.choose(4) == 0 { 63 } else { 3 };
+                let most =
+                    if depth == 0 && self.callable == FUNCTIONS && self.choose(4) == 0 { 63 } else { 3 };
                 let count = if kind == 2 { a } else { most.to_string() };
                 self.line(format!("and.b32 %i{depth}, {count}, {most}; {label}:"));
                 self.statements(depth + if most > 3 { 3 } else { 1 }, is_whole && kind == 3);
-                self.line(format!("sub.u32 %i{depth}, %i{depth}, 1; setp.ge.s32 %p, %i{depth}, 0; @%p bra {label};"));
+                self.line(format!(
+                    "sub.u32 %i{depth}, %i{depth}, 1; setp.ge.s32 %p, %i{depth}, 0; @%p bra {label};"
+                ));
             }
         }
     }
 }
 
 fn program(choices: &[u8]) -> String {
-    let mut author = Author { choices: choices.iter(), text: ".shared .b32 common[72];\n".into(), labels: 0, callable: 0 };
+    let mut author =
+        Author { choices: choices.iter(), text: ".shared .b32 common[72];\n".into(), labels: 0, callable: 0 };
     let start = format!(
         "{DECLARATIONS} shape: .callprototype (.reg .b32 _) _ (.reg .b64 _, .reg .b32 _, .reg .b32 _, .reg .b32 _);
         st.local.v4.u32 [own], {{1, 2, 3, 4}};"

@@ -3,7 +3,7 @@
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{BlockArg, Function, InstBuilder, UserFuncName, Value};
+use cranelift_codegen::ir::{Block, BlockArg, Function, InstBuilder, UserFuncName, Value};
 use foldhash::HashMap;
 
 use super::translator::{
@@ -53,6 +53,7 @@ pub fn translate(request: &Request) -> (Option<Unit>, usize) {
         mode,
         code,
         exits,
+        has_calls: findings.has_call,
         masks: masks.map(|&(register, _)| register).collect(),
         outputs: outputs.into_iter().map(|register| (register, is_input(register))).collect(),
     });
@@ -234,7 +235,7 @@ impl Translator<'_> {
     }
 
     /// Takes what a lane has used from the warp's fuel. A lane that has stopped in a call is the last.
-    fn charge_lane(&mut self, left: Value, finished: cranelift_codegen::ir::Block) {
+    fn charge_lane(&mut self, left: Value, finished: Block) {
         if self.findings.has_call {
             let has_returned = self.out.ins().icmp_imm(IntCC::NotEqual, left, SUSPENDED);
             self.require(has_returned, finished);

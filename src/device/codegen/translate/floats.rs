@@ -1,6 +1,6 @@
 //! Single and double precision. The hosts compute what a GPU does, but for the bits of a NaN.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
@@ -31,11 +31,7 @@ impl Translator<'_> {
             6 => self.out.ins().fcmp(GreaterThanOrEqual, a, b),
             _ => self.out.ins().fcmp(Ordered, a, b),
         };
-        if is_complement {
-            self.out.ins().icmp_imm(cranelift_codegen::ir::condcodes::IntCC::Equal, truth, 0)
-        } else {
-            truth
-        }
+        if is_complement { self.out.ins().icmp_imm(IntCC::Equal, truth, 0) } else { truth }
     }
 
     pub fn float_arithmetic(&mut self, operator: Operator, ty: Type, compute: &Compute) -> Option<()> {

@@ -5,13 +5,13 @@ use std::ops::Range;
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{InstBuilder, JumpTableData, Type};
+use cranelift_codegen::ir::{BlockArg, InstBuilder, JumpTableData, Type, Value};
 use foldhash::HashMap;
 
 use super::translator::{Binding, Bindings, Edge, Held, Join, Translator};
 use super::values::{host_type, integer_type};
 use crate::codegen::unit::{Mode, Reason};
-use crate::ir::{Op, Reg};
+use crate::ir::{Guard, Op, Reg};
 use crate::semantics::{Operator, Primitive};
 
 const MOST_LAPS: usize = 2;
@@ -70,27 +70,56 @@ impl Translator<'_> {
         if target > self.pc {
             return self.go_on(target);
         }
-        let range = target..self.pc + 1;
-        self.findings.has_loop = true;
-        self.fuel = self.out.ins().iadd_imm(self.fuel, -i64::from(cost));
-        let header = self.headers.get(&(self.lap, target)).cloned();
-        let may_lap = self.mode == Mode::Lanes && self.lap < MOST_LAPS && (self.request.is_included)(target);
-        if (header.is_none() && !may_lap)
-            || (self.mode == Mode::Lanes && self.request.facts.needs_lockstep(range.clone()))
-        {
-            return self.exit(target, Reason::End);
-        }
-        let least = if self.mode == Mode::Lanes && !self.has_accesses(range) { -OVERDRAFT } else { 0 };
-        let has_fuel = self.out.ins().icmp_imm(IntCC::SignedGreaterThanOrEqual, self.fuel, least);
-        let out_of_fuel = self.side_exit(target, Reason::End);
-        self.require(has_fuel, out_of_fuel);
-        match header.zip(self.edge(target)) {
+        self.charge(cost);
+        match self.headers.get(&(self.lap, target)).cloned().zip(self.edge(target)) {
+            _ if self.must_wait_for_lanes(target) => self.exit(target, Reason::End),
             Some((header, edge)) => {
                 self.findings.needs_lockstep = true;
                 self.connect(target, edge, &header);
             }
-            None => self.defer(self.lap + 1, target),
+            None if self.mode == Mode::Lanes
+                && self.lap < MOST_LAPS
+                && (self.request.is_included)(target) =>
+            {
+                self.defer(self.lap + 1, target);
+            }
+            None => self.exit(target, Reason::End),
         }
+    }
+
+    /// The usual end of a loop, as one branch of the host. False if this jump is anything else.
+    pub fn repeat_if(&mut self, guard: Guard, target: usize, cost: u32) -> bool {
+        let header = self
+            .headers
+            .get(&(self.lap, target))
+            .filter(|_| target <= self.pc && !self.must_wait_for_lanes(target));
+        let bindings = self.live_bindings(target);
+        let Some(header) = header.filter(|header| header.admits(&bindings)).cloned() else { return false };
+        self.charge(cost);
+        let arguments: Vec<_> =
+            self.arguments(&header, self.fuel, &bindings).into_iter().map(BlockArg::Value).collect();
+        let (passes, next) = (self.passes(guard), self.new_block());
+        self.out.ins().brif(passes, header.block, &arguments, next, &[]);
+        self.out.goto_bottom(next);
+        (self.findings.needs_lockstep, self.findings.instructions) = (true, self.findings.instructions + 1);
+        true
+    }
+
+    fn charge(&mut self, cost: u32) {
+        self.findings.has_loop = true;
+        self.fuel = self.out.ins().iadd_imm(self.fuel, -i64::from(cost));
+    }
+
+    /// Whether all lanes must finish each iteration of the loop that ends here before any goes on.
+    fn must_wait_for_lanes(&self, header: usize) -> bool {
+        self.mode == Mode::Lanes && self.request.facts.needs_lockstep(header..self.pc + 1)
+    }
+
+    fn check_fuel(&mut self, own_loop: Range<usize>) {
+        let least = if self.mode == Mode::Lanes && !self.has_accesses(own_loop) { -OVERDRAFT } else { 0 };
+        let has_fuel = self.out.ins().icmp_imm(IntCC::SignedGreaterThanOrEqual, self.fuel, least);
+        let out_of_fuel = self.side_exit(self.pc, Reason::End);
+        self.require(has_fuel, out_of_fuel);
     }
 
     pub fn switch(&mut self, index: Reg, targets: &[u32]) {
@@ -156,8 +185,9 @@ impl Translator<'_> {
         edges.into_iter().for_each(|edge| self.connect(self.pc, edge, &join));
         self.out.goto_bottom(join.block);
         (self.fuel, self.bindings) = (fuel, join.bindings.iter().copied().collect());
-        if looping.is_some() {
+        if let Some(own_loop) = looping {
             self.headers.insert((self.lap, self.pc), join);
+            self.check_fuel(own_loop);
         }
     }
 
@@ -174,20 +204,33 @@ impl Translator<'_> {
     }
 
     /// Ends an edge with its jump, or with an exit if its registers are not of the kinds expected.
-    fn connect(&mut self, target: usize, edge: Edge, join: &Join) {
-        self.out.goto_bottom(edge.block);
-        let type_of = |register| {
-            join.parameters.binary_search_by_key(&register, |(own, _)| *own).map(|at| join.parameters[at].1)
-        };
-        if !agree(&edge.bindings, &join.bindings, |register, a, b| {
-            if type_of(register).is_ok() { is_same_kind(a, b) } else { a == b }
-        }) {
-            return self.exit_with(target, Reason::End, edge.fuel, &edge.bindings);
+    fn connect(&mut self, target: usize, Edge { block, fuel, bindings }: Edge, join: &Join) {
+        self.out.goto_bottom(block);
+        if join.admits(&bindings) {
+            let arguments = self.arguments(join, fuel, &bindings);
+            self.jump(join.block, &arguments);
+        } else {
+            self.exit_with(target, Reason::End, fuel, &bindings);
         }
-        let mut arguments = vec![edge.fuel];
-        for &(register, binding) in &edge.bindings {
-            arguments.extend(type_of(register).map(|ty| self.exact(binding.held, ty)));
-        }
-        self.jump(join.block, &arguments);
+    }
+
+    fn arguments(&mut self, join: &Join, fuel: Value, bindings: &Bindings) -> Vec<Value> {
+        let values = bindings
+            .iter()
+            .filter_map(|&(register, binding)| Some(self.exact(binding.held, join.type_of(register)?)));
+        std::iter::once(fuel).chain(values).collect()
+    }
+}
+
+impl Join {
+    /// `None` for a register that is the same on every edge.
+    fn type_of(&self, register: Reg) -> Option<Type> {
+        self.parameters.binary_search_by_key(&register, |(own, _)| *own).ok().map(|at| self.parameters[at].1)
+    }
+
+    fn admits(&self, bindings: &Bindings) -> bool {
+        agree(bindings, &self.bindings, |register, a, b| {
+            a == b || (self.type_of(register).is_some() && is_same_kind(a, b))
+        })
     }
 }

@@ -6,7 +6,9 @@ use cranelift_codegen::ir::InstBuilder;
 use super::translator::{Held, Translator};
 use crate::codegen::analysis::{Verdict, group_accesses};
 use crate::codegen::unit::{Mode, Reason};
-use crate::ir::{Guard, Instruction, Op, Special};
+use crate::interpret::Arrival;
+use crate::ir::{Barrier, Guard, Instruction, Op, Special};
+use crate::limits::{BARRIERS, WARP_SIZE};
 
 impl Translator<'_> {
     pub fn translate_blocks(&mut self) {
@@ -43,6 +45,9 @@ impl Translator<'_> {
                     (Held::Constant(bits), _) if (bits & 1 != 0) != guard.sense => return true,
                     (Held::Constant(_), _) => {}
                     (_, Op::Compute(compute)) if self.compute_if(guard, compute) => return true,
+                    (_, &Op::Jump { target, cost }) if self.repeat_if(guard, target as usize, cost) => {
+                        return true;
+                    }
                     _ => self.skip_unless(guard),
                 }
             }
@@ -51,21 +56,17 @@ impl Translator<'_> {
         self.operation(op)
     }
 
-    fn skip_unless(&mut self, Guard { predicate, sense }: Guard) {
-        let (truth, does, skips) = (self.truth(predicate), self.new_block(), self.new_block());
-        let (if_true, if_false) = if sense { (does, skips) } else { (skips, does) };
-        self.out.ins().brif(truth, if_true, &[], if_false, &[]);
+    fn skip_unless(&mut self, guard: Guard) {
+        let (passes, does, skips) = (self.passes(guard), self.new_block(), self.new_block());
+        self.out.ins().brif(passes, does, &[], skips, &[]);
         self.within(skips, |this| this.go_on(this.pc + 1));
         self.out.goto_bottom(does);
     }
 
     fn operation(&mut self, op: &Op) -> bool {
         match op {
-            Op::Barrier(_)
-            | Op::Exit
-            | Op::Trap(_)
-            | Op::Sleep { .. }
-            | Op::Read { special: Special::Clock(_), .. } => {
+            Op::Barrier(barrier) => return self.leave_at_barrier(barrier),
+            Op::Exit | Op::Trap(_) | Op::Sleep { .. } | Op::Read { special: Special::Clock(_), .. } => {
                 return self.leave_for_interpreter();
             }
             Op::Return => return self.leave_function(),
@@ -110,6 +111,21 @@ impl Translator<'_> {
         };
         self.findings.instructions += usize::from(goes_on || !op.targets().is_empty());
         goes_on
+    }
+
+    fn leave_at_barrier(&mut self, barrier: &Barrier) -> bool {
+        let constant = |register| self.body.constant(register).map(|value| value as u32);
+        let plain = constant(barrier.number).zip(constant(barrier.threads)).filter(|&(number, threads)| {
+            (number as usize) < BARRIERS && threads.is_multiple_of(WARP_SIZE as u32) && barrier.vote.is_none()
+        });
+        let arrival = plain.map(|(number, threads)| Arrival {
+            number: number as usize,
+            threads,
+            waits: barrier.waits,
+            ayes: 0,
+        });
+        self.exit(self.pc, arrival.map_or(Reason::Interpret, Reason::Barrier));
+        false
     }
 
     pub fn leave_for_interpreter(&mut self) -> bool {

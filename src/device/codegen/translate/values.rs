@@ -1,6 +1,6 @@
 //! Reading and writing registers, in whichever type an instruction wants.
 
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlags, Type, Value};
@@ -124,7 +124,7 @@ impl Translator<'_> {
 
     pub fn passes(&mut self, Guard { predicate, sense }: Guard) -> Value {
         let truth = self.truth(predicate);
-        if sense { truth } else { self.out.ins().bxor_imm(truth, 1) }
+        if sense { truth } else { self.out.ins().icmp_imm(IntCC::Equal, truth, 0) }
     }
 
     /// Writes the bits of `kept`, which are the low ones.
