@@ -27,8 +27,8 @@ pub struct Allocation {
 
 impl Allocation {
     pub fn new(addresses: &Arc<Addresses>, region: Region, size: u64) -> io::Result<Arc<Allocation>> {
-        let make = if region == Region::Heap { Backing::zeroed } else { Backing::dense };
-        let backing = make(size.checked_next_multiple_of(GRANULE).unwrap_or(size))?;
+        let backing = Backing::zeroed(size.checked_next_multiple_of(GRANULE).unwrap_or(size))?;
+
         Allocation::over(addresses, region, size, backing)
     }
 

@@ -3,18 +3,11 @@
 use std::alloc::{self, Layout};
 use std::io;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Smaller blocks come from the allocator, since a process may have only so many mappings.
 const SMALLEST_MAPPING: usize = 64 << 10;
 /// The widest access, and so the alignment and the granule of every block.
 const GRANULE: usize = 32;
-/// From this size on, huge pages save more in faults than they waste.
-const WORTH_HUGE_PAGES: usize = 4 << 20;
-/// Large arrays start at different places in their pages. A processor takes a load for dependent
-/// on an earlier store if their low bits agree, which would slow `b[i] = a[i - 1]` fourfold.
-const STAGGER: usize = 4096 + 768;
-const STAGGERS: usize = 16;
 
 /// Zeroed bytes that stay where they are. Threads share them as a GPU's do, so they are reached
 /// only through raw pointers and atomics, never through references.
@@ -26,9 +19,7 @@ pub struct Backing {
 
 enum Owner {
     Allocator(Layout),
-
-    /// It starts this many bytes before the block.
-    Mapping(usize),
+    Mapping,
     Client,
 }
 
@@ -43,7 +34,8 @@ fn granules(size: u64) -> io::Result<usize> {
 }
 
 impl Backing {
-    /// Takes the host's memory only as it is touched, unless it is small.
+    /// Takes the host's memory only as it is touched, unless it is small. It asks for no huge pages:
+    /// in those, arrays of a round size alias in the processor, which slowed a stencil fourfold.
     pub fn zeroed(size: u64) -> io::Result<Backing> {
         let length = granules(size)?;
         if length >= SMALLEST_MAPPING {
@@ -80,27 +72,7 @@ impl Backing {
         let start =
             unsafe { libc::mmap(address as _, length, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0) };
         let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        Ok(Backing { start: start.ok_or_else(io::Error::last_os_error)?, length, owner: Owner::Mapping(0) })
-    }
-
-    /// For an array, most of whose bytes will be used.
-    pub fn dense(size: u64) -> io::Result<Backing> {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
-        if size < SMALLEST_MAPPING as u64 {
-            return Backing::zeroed(size);
-        }
-        let lead = COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER;
-        let mut backing = Backing::zeroed(size.saturating_add(lead as u64))?;
-        // SAFETY: the range is our mapping, and the advice changes none of its bytes. The new start
-        // lies within it.
-        unsafe {
-            if backing.length >= WORTH_HUGE_PAGES {
-                libc::madvise(backing.start.as_ptr().cast(), backing.length, libc::MADV_HUGEPAGE);
-            }
-            backing.start = backing.start.add(lead);
-        }
-        (backing.length, backing.owner) = (backing.length - lead, Owner::Mapping(lead));
-        Ok(backing)
+        Ok(Backing { start: start.ok_or_else(io::Error::last_os_error)?, length, owner: Owner::Mapping })
     }
 
     pub fn address(&self) -> usize {
@@ -119,9 +91,7 @@ impl Drop for Backing {
         unsafe {
             match self.owner {
                 Owner::Allocator(layout) => alloc::dealloc(self.start.as_ptr(), layout),
-                Owner::Mapping(lead) => {
-                    drop(libc::munmap(self.start.as_ptr().sub(lead).cast(), lead + self.length))
-                }
+                Owner::Mapping => _ = libc::munmap(self.start.as_ptr().cast(), self.length),
                 Owner::Client => {}
             }
         }

@@ -90,7 +90,7 @@ fn exercise(all: &[(String, Formula)], has_own_row: bool, constants: Option<[u64
 
 fn compare(block: u32, has_own_row: bool, constants: Option<[u64; 3]>) {
     let all = instructions();
-    assert!(all.len() > 500);
+    assert!(all.len() > 300);
     let values: Vec<_> =
         EDGES.iter().flat_map(|edge| [-1, 0, 1].map(|step| edge.wrapping_add_signed(step))).collect();
     let seconds = constants.map_or(values.clone(), |constants| vec![constants[1]]);

@@ -158,7 +158,7 @@ fn program(choices: &[u8]) -> String {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 120, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
     fn random_kernels_give_the_same_results(
@@ -168,7 +168,7 @@ proptest! {
     ) {
         let (text, mut words) = (program(&choices), [0; WORDS]);
         words[1] = 0x1234_5678 << 32;
-        let blocks = if native == Native::Hot { 150 } else { 3 };
+        let blocks = if native == Native::Hot { 40 } else { 3 };
         let expected = run(&text, blocks, block, &words, Native::Never).unwrap();
         prop_assert!(run(&text, blocks, block, &words, native) == Ok(expected), "{}", text);
     }

@@ -126,7 +126,7 @@ impl Translator<'_> {
         otherwise: Block,
     ) -> Value {
         let (logarithm, entry_bits) = (size.ilog2(), size_of::<Entry>().ilog2());
-        let shifted = self.out.ins().ushr_imm(address, i64::from(SLOT_BITS - entry_bits));
+        let shifted = self.out.ins().rotr_imm(address, i64::from(SLOT_BITS - entry_bits));
         let (offset, table) = (
             self.out.ins().band_imm(shifted, (SLOTS as i64 - 1) << entry_bits),
             self.fixed(I64, field!(table)),
