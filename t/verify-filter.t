@@ -87,7 +87,7 @@ fails 'a linker that is too old' 1 'takes no code from' env STANDIN_OLD_LINKER=1
 fails 'tools with nothing in common' 1 'share no architecture' env STANDIN_ARCHS=sm_75 nvptx-verify --link good.o
 ptx sm_75 7.8 exit 32 >narrow.o
 fails 'two address sizes' 1 'good.o has 64-bit addresses, and narrow.o has 32-bit' nvptx-verify --link good.o narrow.o
-printf '.version 7.8\n.target sm_75\n.func f { ret; }\n' >unsized.o
+printf '.version 7.8\n.target sm_75\n.global .u8 v;\n' >unsized.o
 calls >/dev/null
 ok 'a module that states no address size links' nvptx-verify --link unsized.o good.o
 ok 'and is checked in an image' nvptx-verify <(nvptx-ld good.o unsized.o)
