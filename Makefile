@@ -9,7 +9,7 @@ PEERS ?=
 BIN = $(abspath $(CARGO_TARGET_DIR))/release
 export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
 
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=target)
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=fuzz)
 
 PORTABILITY = check-msrv check-aarch64 check-ppc64le check-overflow
 

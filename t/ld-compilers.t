@@ -72,9 +72,10 @@ ptx "$(gives setup 0 '') .visible .const .u64 __init_array_object_setup_1_65535 
 has 'a constructor that nothing calls' "$(nvptx-ld orphan.o -o image 2>&1)" 'warning: orphan.o:4: nothing calls the constructor'
 has 'is kept for the host to call' "$(names --gc-sections orphan.o 2>/dev/null)" __init_array_object_setup_1_65535 ' setup'
 
-ptx '.global .u8 main_$_msg; .section .debug_info { .b64 main.msg }' >dotted.s
-has 'as respells a dotted name in debug data' "$(nvptx-as --no-verify dotted.s)" '.b64 main_$_msg'
-has 'and so does ld' "$(nvptx-ld dotted.s | tr -d '\0')" '.b64 main_$_msg'
+declared=main_\$_msg
+ptx ".global .u8 $declared; .section .debug_info { .b64 main.msg }" >dotted.s
+has 'as respells a dotted name in debug data' "$(nvptx-as --no-verify dotted.s)" ".b64 $declared"
+has 'and so does ld' "$(nvptx-ld dotted.s | tr -d '\0')" ".b64 $declared"
 ptx '.section .debug_info { .b64 main.msg }' >dotted.s
 ptx '.global .u8 main.msg;' >declared.s
 for tool in 'as --no-verify' ld; do
