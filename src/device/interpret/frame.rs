@@ -95,10 +95,6 @@ impl Frame {
         &self.vectors[register as usize]
     }
 
-    pub fn copy_of(&self, register: Reg) -> Lanes {
-        self.uniform(register).map_or_else(|| *self.vector(register), |value| [value; WARP_SIZE])
-    }
-
     #[inline]
     pub fn set_uniform(&mut self, register: Reg, lanes: Mask, value: u64) {
         if lanes == self.lanes {
