@@ -12,7 +12,9 @@ use super::slots::Slots;
 use super::translate::{Request, Start, translate};
 use super::unit::Mode;
 use crate::code::Code;
+use crate::interpret::Surroundings;
 use crate::ir::Body;
+use crate::memory::Region;
 use crate::settings::Native;
 use crate::sync::lock;
 
@@ -56,7 +58,7 @@ impl Accelerator {
 #[derive(Clone, Copy)]
 pub struct Compiler<'c> {
     pub accelerator: &'c Accelerator,
-    pub code: &'c Code,
+    pub surroundings: &'c Surroundings<'c>,
     pub policy: Native,
     pub function: usize,
     pub body: &'c Body,
@@ -178,7 +180,7 @@ impl<'c> Compiler<'c> {
     }
 
     fn slots(self) -> &'c Slots {
-        self.accelerator.slots.get_or_init(|| Slots::new(&self.code.program))
+        self.accelerator.slots.get_or_init(|| Slots::new(&self.surroundings.code.program))
     }
 
     fn compile_from_frame(self, pc: usize, entry: &Entry, situation: Situation, versions: &Versions) {
@@ -202,15 +204,20 @@ impl<'c> Compiler<'c> {
                     .accelerator
                     .profile(callee, body)
                     .may_run_alone
-                    .get_or_init(|| may_run_alone(self.code, callee))
+                    .get_or_init(|| may_run_alone(self.surroundings.code, callee))
             };
-            self.code.body(callee).is_ok_and(ask)
+            self.surroundings.code.body(callee).is_ok_and(ask)
         };
+        let mut allocations = self.surroundings.code.program.allocations.iter();
+        let variables =
+            allocations.find(|allocation| Region::containing(allocation.address) == Some(Region::Variables));
         let (unit, size) = translate(&Request {
+            variables,
+            heap: self.surroundings.services.heap_address(),
             body: self.body,
             facts,
             slots: self.slots(),
-            is_kernel: self.code.program.functions[self.function].kernel.is_some(),
+            is_kernel: self.surroundings.code.program.functions[self.function].kernel.is_some(),
             start,
             pc,
             is_single: situation.is_single,

@@ -4,8 +4,8 @@
 use super::compiler::{Accelerator, Compiler};
 use super::context::{Context, NOT_STARTED};
 use super::profile::{Entry, Situation, Versions};
-use super::resume::Resumption;
-use super::unit::{Mode, Reason, Unit};
+use super::resume::{Ending, Resumption};
+use super::unit::{Mode, Unit};
 use crate::interpret::{Group, Machine, State, Stop};
 use crate::lanes::first;
 use crate::limits::WARP_SIZE;
@@ -42,7 +42,7 @@ impl Dispatcher {
         let (function, body) = (machine.warp.frames[frame].function, machine.body(frame)?);
         let profile = accelerator.profile(function, body);
         let compiler =
-            Compiler { accelerator, code: machine.surroundings.code, policy, function, body, profile };
+            Compiler { accelerator, surroundings: machine.surroundings, policy, function, body, profile };
         let weight = if lanes.is_power_of_two() { 1 } else { WARP_WEIGHT };
         let site = &profile.sites[pc].entry;
         if site.get().is_none() && compiler.visit(pc, weight) {
@@ -59,23 +59,15 @@ impl Dispatcher {
         let Some((variant, unit)) = variant.and_then(|variant| Some((variant, variant.1.newest()?))) else {
             return interpret(machine);
         };
-        let (reason, is_surprised) = self.run(machine, compiler, unit)?;
+        let Ending { is_at_barrier, is_surprised } = self.run(machine, compiler, unit)?;
         if is_surprised {
             compiler.reconsider(pc, entry, variant);
         }
-        Ok(match reason {
-            Reason::Barrier(arrival) if machine.warp.others.is_empty() => Some(Stop::Barrier(arrival)),
-            _ => None,
-        })
+        Ok((is_at_barrier && machine.warp.others.is_empty()).then_some(Stop::Barrier))
     }
 
     #[inline]
-    fn run(
-        &mut self,
-        machine: &mut Machine,
-        compiler: Compiler,
-        unit: &Unit,
-    ) -> Result<(Reason, bool), Cause> {
+    fn run(&mut self, machine: &mut Machine, compiler: Compiler, unit: &Unit) -> Result<Ending, Cause> {
         let (context, surroundings, lanes) =
             (&mut *self.context, machine.surroundings, machine.warp.current.lanes);
         context.table = surroundings.memory.table_address();
@@ -160,8 +152,7 @@ fn find<'e>(
 ) -> Option<&'e (Situation, Versions)> {
     // Lanes that run in turn don't stop where others wait, since they meet them at the next exit.
     let is_exact = |(own, versions): &&(Situation, Versions)| {
-        own == situation
-            || (Situation { limit: own.limit, ..*situation } == *own && versions.runs_each_lane())
+        own.has_same_lanes(situation) && (own.limit == situation.limit || versions.runs_each_lane())
     };
     entry.variants().find(is_exact).or_else(|| {
         let mut wide =

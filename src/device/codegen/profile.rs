@@ -81,6 +81,13 @@ impl Situation {
         self.varying[input / 64] >> (input % 64) & 1 != 0
     }
 
+    /// Whether the two differ only in their limits.
+    #[inline]
+    pub fn has_same_lanes(&self, other: &Situation) -> bool {
+        (self.is_single, self.is_flat) == (other.is_single, other.is_flat)
+            && self.varying.iter().eq(&other.varying)
+    }
+
     /// Whether a `Lanes` unit that was made for `self` is right for `other`, if perhaps slower.
     pub fn covers(&self, other: &Situation) -> bool {
         let has_all = self.varying.iter().zip(other.varying).all(|(own, needed)| needed & !own == 0);

@@ -19,6 +19,13 @@ pub struct Resumption<'r, 'm, 'o> {
     pub unit: &'r Unit,
 }
 
+pub struct Ending {
+    /// The current group is at a plain barrier, which `Warp::arrival` describes.
+    pub is_at_barrier: bool,
+    /// One of the unit's guesses was wrong.
+    pub is_surprised: bool,
+}
+
 impl Reason {
     fn needs_interpreter(self) -> bool {
         matches!(self, Reason::Interpret | Reason::NewAddress | Reason::Barrier(_))
@@ -43,10 +50,9 @@ fn take_exit(machine: &mut Machine, exit: &Exit, values: &[u64]) {
 }
 
 impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
-    /// `exit` is what the unit has returned. Returns the reason of the current group, and whether one of
-    /// the unit's guesses was wrong.
+    /// `exit` is what the unit has returned.
     #[inline]
-    pub fn resume(mut self, exit: usize) -> Result<(Reason, bool), Cause> {
+    pub fn resume(mut self, exit: usize) -> Result<Ending, Cause> {
         let (exit, others_were_surprised) =
             if self.unit.mode == Mode::Lanes { self.regroup() } else { (exit, false) };
         let exit = &self.unit.exits[exit];
@@ -57,7 +63,13 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             self.context.suspended_values.clear();
             rebuilt?;
         }
-        Ok((exit.reason, others_were_surprised || exit.reason.is_surprise()))
+        if let Reason::Barrier(arrival) = &exit.reason {
+            self.machine.warp.arrival = *arrival;
+        }
+        Ok(Ending {
+            is_at_barrier: matches!(exit.reason, Reason::Barrier(_)),
+            is_surprised: others_were_surprised || exit.reason.is_surprise(),
+        })
     }
 
     /// Leaves in the current group the lanes of one exit, and returns that. It is the one in a call, if any is.

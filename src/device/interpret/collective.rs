@@ -180,6 +180,7 @@ impl<'m> Machine<'m, '_> {
                 Ok(())
             })?;
         }
-        Ok(Stop::Barrier(arrival))
+        self.warp.arrival = arrival;
+        Ok(Stop::Barrier)
     }
 }

@@ -3,7 +3,7 @@
 use super::frame::Frame;
 use super::observer::{Observer, Position};
 use super::surroundings::Surroundings;
-use super::warp::{Arrival, Group, Warp};
+use super::warp::{Group, Warp};
 use crate::ir::Body;
 use crate::lanes::first;
 use crate::runtime::{Cause, Fault};
@@ -11,7 +11,8 @@ use crate::runtime::{Cause, Fault};
 /// Why a warp's turn has ended.
 pub enum Stop {
     OutOfFuel,
-    Barrier(Arrival),
+    /// `Warp::arrival` says which.
+    Barrier,
     /// Its lanes wait for each other at different places.
     Stuck,
     Exited,

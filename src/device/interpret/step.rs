@@ -137,9 +137,7 @@ impl<'m> Machine<'m, '_> {
     fn cell(&mut self, access: &Access, kind: AccessKind, lanes: Mask) -> Result<Option<Cell<'m>>, Cause> {
         let (lane, memory) = (first(lanes), &self.surroundings.memory);
         let address = access.address(self.warp.frames[self.warp.current.frame].get(access.base, lane));
-        if access.space.is_none() {
-            access.note_space(space_of(address));
-        }
+        access.note_address(address);
         let cell = memory.cell(lane, access.space, address, access.size, kind);
         if cell.is_none() && !self.is_forgiven(lanes)? {
             self.culprit = Some(lane);
@@ -224,7 +222,7 @@ impl<'m> Machine<'m, '_> {
             self.frame().set_vector(*d, lanes, &results);
         }
         if !has_changed && atomic.operation.can_poll() {
-            self.spend(POLL_COST);
+            self.spend(POLL_COST * lanes.count_ones());
         }
         Ok(())
     }

@@ -33,7 +33,7 @@ pub struct Group {
 }
 
 /// A whole warp at a barrier.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Arrival {
     pub number: usize,
     /// How many threads the barrier waits for; 0 stands for the whole block.
@@ -54,6 +54,8 @@ pub struct Warp {
     /// The group that is running. It has no lanes when none is.
     pub current: Group,
     pub others: Vec<Group>,
+    /// At the last barrier that it came to.
+    pub arrival: Arrival,
     unused_frames: Vec<usize>,
     live_registers: usize,
     impatience: u64,

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use crate::memory::layout::window;
+use crate::lanes::members;
+use crate::memory::Region;
+use crate::memory::layout::{REGION_BITS, space_of, window};
 use crate::ptx::builtins::Builtin;
 use crate::ptx::syntax::Signature;
 use crate::ptx::types::{Space, Type};
@@ -147,8 +149,8 @@ pub struct Access {
     /// Of all elements together, which is also the alignment.
     pub size: u64,
     pub order: Order,
-    /// A bit for each state space that a generic address has been seen in, or is likely to be.
-    spaces_seen: AtomicU8,
+    /// A bit for each region that the address has been seen in, or is likely to be.
+    regions_seen: AtomicU8,
 }
 
 impl Access {
@@ -161,7 +163,7 @@ impl Access {
             ty,
             size,
             order: Order::Plain,
-            spaces_seen: AtomicU8::new(0),
+            regions_seen: AtomicU8::new(0),
         }
     }
 
@@ -173,24 +175,35 @@ impl Access {
     }
 
     #[inline]
-    pub fn note_space(&self, space: Space) {
-        let bit = 1 << if space == Space::Const { Space::Global } else { space } as u8;
-        if self.spaces_seen.load(Ordering::Relaxed) & bit == 0 {
-            self.spaces_seen.fetch_or(bit, Ordering::Relaxed);
+    pub fn note_address(&self, address: u64) {
+        let bit = 1 << (Region::containing(address).unwrap_or(Region::Device) as u8 - 1);
+        if self.regions_seen.load(Ordering::Relaxed) & bit == 0 {
+            self.regions_seen.fetch_or(bit, Ordering::Relaxed);
         }
+    }
+
+    fn likely_regions(&self) -> impl Iterator<Item = Region> + Clone {
+        members(self.regions_seen.load(Ordering::Relaxed).into())
+            .filter_map(|bit| Region::containing((bit as u64 + 1) << REGION_BITS))
     }
 
     /// The state spaces that it is expected to reach; global memory if nothing is known.
     pub fn likely_spaces(&self) -> Vec<Space> {
-        let seen = match (self.space, self.spaces_seen.load(Ordering::Relaxed)) {
-            (Some(space), _) => return vec![space],
-            (None, 0) => return vec![Space::Global],
-            (None, seen) => seen,
-        };
-        [Space::Global, Space::Local, Space::Shared]
-            .into_iter()
-            .filter(|&space| seen >> space as u8 & 1 != 0)
-            .collect()
+        let is_seen = |space| self.likely_regions().any(|region| space_of(region.base()) == space);
+        let [is_local, is_shared] = [Space::Local, Space::Shared].map(is_seen);
+        let is_global = is_seen(Space::Global) || is_seen(Space::Const) || !(is_local || is_shared);
+        let seen = [(Space::Global, is_global), (Space::Local, is_local), (Space::Shared, is_shared)];
+        self.space.map_or_else(
+            || seen.into_iter().filter_map(|(space, is_seen)| is_seen.then_some(space)).collect(),
+            |space| vec![space],
+        )
+    }
+
+    /// The one region outside the block's own memory that it has been seen in, if there is just one.
+    pub fn only_region(&self) -> Option<Region> {
+        let mut regions =
+            self.likely_regions().filter(|region| !matches!(region, Region::Local | Region::Shared));
+        regions.next().filter(|_| regions.next().is_none())
     }
 }
 

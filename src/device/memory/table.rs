@@ -20,6 +20,8 @@ pub struct Entry {
     pub readable: [AtomicU64; SIZES],
     /// The same, but zero for constant memory.
     pub writable: [AtomicU64; SIZES],
+    /// The start of the allocation.
+    pub start: AtomicU64,
 }
 
 pub struct Table(Backing);
@@ -50,6 +52,7 @@ impl Table {
         let end = address + length.min(backing.length() as u64);
         for entry in self.entries(address, length) {
             entry.displacement.store((backing.address() as u64).wrapping_sub(address), Ordering::Relaxed);
+            entry.start.store(address, Ordering::Relaxed);
             for size in 0..SIZES {
                 entry.readable[size].store(end >> size, Ordering::Release);
                 entry.writable[size].store(if is_writable { end >> size } else { 0 }, Ordering::Release);

@@ -93,6 +93,11 @@ impl Services {
         lock(&self.heap).size
     }
 
+    /// `None` before the first `malloc`. After it, the heap stays where it is for the device's life.
+    pub(crate) fn heap_address(&self) -> Option<u64> {
+        lock(&self.heap).made.as_ref().map(|made| made.0.address)
+    }
+
     /// Fails once the heap is in use, as it does with the driver.
     pub fn set_heap_size(&self, size: u64) -> bool {
         let mut heap = lock(&self.heap);

@@ -75,7 +75,8 @@ impl Block<'_, '_> {
                     self.workspace.ready.push_back(warp);
                     None
                 }
-                Stop::Barrier(arrival) => {
+                Stop::Barrier => {
+                    let arrival = self.workspace.seats[seat].arrival;
                     if !arrival.waits {
                         self.workspace.seats[seat].pass_barrier(&self.grid.launch.module.code, 0, 0);
                         self.workspace.ready.push_back(warp);

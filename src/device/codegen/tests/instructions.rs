@@ -10,6 +10,7 @@ use super::run;
 use crate::Native;
 use crate::ptx::float::Format;
 use crate::ptx::types::Type;
+use crate::runtime::Cause;
 use crate::semantics::{Formula, Primitive, formula_of};
 
 const EDGES: [u64; 20] = [
@@ -132,6 +133,25 @@ fn primitives_agree_on_lanes_that_differ() {
 fn primitives_agree_with_constant_operands() {
     for [b, c] in [[0, 1], [u64::MAX, 0], [7, 9], [32, 32], [16, 16]] {
         compare(32, false, Some([0, b, c]));
+    }
+}
+
+/// A loop is compiled while it stays in the heap or a variable, and then strays from it.
+#[test]
+fn a_busy_loop_is_stopped_at_either_end_of_its_memory() {
+    const SOURCES: [&str; 2] = ["mov.u64 %a, table;", "call (%a), malloc, (4096);"];
+    for (source, offset, step) in SOURCES.into_iter().flat_map(|source| [(source, 0, 8), (source, 4080, -8)])
+    {
+        let text = format!(
+            ".global .b8 table[4096]; .extern .func (.param .b64 block) malloc (.param .b64 size);
+            .entry test (.param .u64 unused) {{ .reg .b64 %a, %v, %n; .reg .pred %p; {source} add.u64 %a, %a, {offset};
+            again: ld.u64 %v, [%a];\n st.u64 [%a+8], %v;\n
+            add.u64 %n, %n, 1; setp.gt.u64 %p, %n, 100000; @%p add.u64 %a, %a, {step}; bra again; }}"
+        );
+        let [expected, actual] =
+            [Native::Never, Native::Hot].map(|native| run(&text, 1, [1; 3], &[0], native).unwrap_err());
+        assert!(matches!(expected.cause, Cause::Access(_)), "{expected:?}");
+        assert_eq!(actual, expected);
     }
 }
 

@@ -7,15 +7,15 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AtomicRmwOp, Block, BlockArg, InstBuilder, Value};
 
-use super::translator::{Held, TRUSTED, Translator, field};
+use super::translator::{FIXED, Held, TRUSTED, Translator, field};
 use super::values::{host_type, integer_type};
 use crate::analysis::POLL_COST;
 use crate::codegen::analysis::{GroupMember, Verdict};
 use crate::codegen::unit::Mode;
 use crate::ir::{Access, Atomic, AtomicOperation, Order, Reg};
-use crate::memory::AccessKind;
 use crate::memory::layout::{SLOT_BITS, window};
 use crate::memory::table::{Entry, SLOTS};
+use crate::memory::{AccessKind, Region};
 use crate::ptx::types::Space;
 
 /// Bytes to be checked: from `address`, `span` more, and then the `size` of the last access.
@@ -26,6 +26,8 @@ struct Stretch {
     span: i64,
     size: u64,
     needs_writable: bool,
+    /// The allocation that global addresses are expected in, if that is one which never moves.
+    home: Option<u64>,
 }
 
 impl Translator<'_> {
@@ -69,6 +71,9 @@ impl Translator<'_> {
         if let Some(&lowest) = self.group_addresses.get(&member.leader) {
             return Some((lowest, member.offset as i32));
         }
+        if let Some(host) = self.locate_variable(access) {
+            return Some((host, 0));
+        }
         let base = self.get(access.base, if access.is_narrow { I32 } else { I64 });
         let displacement =
             self.constant(self.type_of(base), access.offset.wrapping_sub(member.offset as u64));
@@ -79,6 +84,11 @@ impl Translator<'_> {
             span: member.span,
             size: access.size,
             needs_writable: member.has_store || access.space == Some(Space::Global),
+            home: match access.only_region().filter(|_| !self.request.is_cautious) {
+                Some(Region::Heap) => self.request.heap,
+                Some(Region::Variables) => self.request.variables.map(|variables| variables.address),
+                _ => None,
+            },
         };
         let refused = self.retry_exit();
         if others.is_empty() {
@@ -94,6 +104,16 @@ impl Translator<'_> {
             self.out.goto_bottom(if space == last { found } else { otherwise });
         }
         Some((self.parameter(found, I64), 0))
+    }
+
+    /// An access at a constant address among the program's variables needs no check when it runs.
+    fn locate_variable(&mut self, access: &Access) -> Option<Value> {
+        let (Held::Constant(base), None | Some(Space::Global)) = (self.held(access.base), access.space)
+        else {
+            return None;
+        };
+        let address = Some(access.address(base)).filter(|address| address.is_multiple_of(access.size))?;
+        Some(self.word(self.request.variables?.span(address, access.size)?.pointer().expose_provenance()))
     }
 
     fn check(&mut self, stretch: Stretch, space: Space, otherwise: Block) -> Value {
@@ -119,18 +139,22 @@ impl Translator<'_> {
         self.out.ins().iadd(start, offset)
     }
 
-    /// The lowest address picks the table's entry, and the highest is held against its end.
+    /// The lowest address picks the table's entry, and the highest is held against its end. With an
+    /// entry that is known beforehand, the access need not wait for the table.
     fn check_global(
         &mut self,
-        Stretch { address, span, size, needs_writable, .. }: Stretch,
+        Stretch { address, span, size, needs_writable, home, .. }: Stretch,
         otherwise: Block,
     ) -> Value {
         let (logarithm, entry_bits) = (size.ilog2(), size_of::<Entry>().ilog2());
-        let shifted = self.out.ins().rotr_imm(address, i64::from(SLOT_BITS - entry_bits));
-        let (offset, table) = (
-            self.out.ins().band_imm(shifted, (SLOTS as i64 - 1) << entry_bits),
-            self.fixed(I64, field!(table)),
-        );
+        let offset = match home {
+            Some(home) => self.constant(I64, home >> SLOT_BITS << entry_bits),
+            None => {
+                let shifted = self.out.ins().rotr_imm(address, i64::from(SLOT_BITS - entry_bits));
+                self.out.ins().band_imm(shifted, (SLOTS as i64 - 1) << entry_bits)
+            }
+        };
+        let table = self.fixed(I64, field!(table));
         let entry = self.out.ins().iadd(table, offset);
         let highest = self.out.ins().iadd_imm(address, span);
         let position = self.out.ins().rotr_imm(highest, i64::from(logarithm));
@@ -138,7 +162,14 @@ impl Translator<'_> {
         let end = self.out.ins().load(I64, TRUSTED, entry, ends as i32 + 8 * logarithm as i32);
         let fits = self.out.ins().icmp(IntCC::UnsignedLessThan, position, end);
         self.require(fits, otherwise);
-        let displacement = self.out.ins().load(I64, TRUSTED, entry, offset_of!(Entry, displacement) as i32);
+        if home.is_some() {
+            // Signed, so that an address which wraps around within the stretch fails too.
+            let start = self.out.ins().load(I64, FIXED, entry, offset_of!(Entry, start) as i32);
+            let is_inside = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, address, start);
+            self.require(is_inside, otherwise);
+        }
+        let flags = if home.is_some() { FIXED } else { TRUSTED };
+        let displacement = self.out.ins().load(I64, flags, entry, offset_of!(Entry, displacement) as i32);
         self.out.ins().iadd(address, displacement)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::I64;
@@ -13,6 +14,7 @@ use crate::codegen::executable::CONVENTION;
 use crate::codegen::slots::Slots;
 use crate::codegen::unit::{Exit, Mode};
 use crate::ir::{Body, Reg};
+use crate::memory::Allocation;
 
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
@@ -26,6 +28,9 @@ pub struct Request<'a> {
     pub body: &'a Body,
     pub facts: &'a Facts,
     pub slots: &'a Slots,
+    /// The program's `.global` variables and the address of the heap, neither of which ever moves.
+    pub variables: Option<&'a Arc<Allocation>>,
+    pub heap: Option<u64>,
     pub is_kernel: bool,
     pub start: Start<'a>,
     pub pc: usize,

@@ -96,7 +96,7 @@ impl<'a> Builder<'a> {
         let mut access = Access::new(space, register, offset, ty, size);
         access.is_narrow = is_narrow;
         if self.stack_pointers.contains(&register) {
-            access.note_space(Space::Local);
+            access.note_address(Region::Local.base());
         }
         Ok(access)
     }
