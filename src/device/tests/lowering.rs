@@ -48,7 +48,7 @@ fn run(support: &str, program: &str, lanes: u32, timeout: Duration) -> Result<()
     let status = device.allocate(4).unwrap().address;
     let usual = Launch::new(module, kernel, [status, 0, 0].map(u64::to_le_bytes).concat());
     device
-        .run(Launch { block: [lanes, 1, 1], timeout: Some(timeout), ..usual })
+        .run(Launch { block: [lanes, 1, 1], shared_bytes: 1024, timeout: Some(timeout), ..usual })
         .map_err(|fault| Error::from(&fault))
 }
 
@@ -75,7 +75,21 @@ fn the_dump_shows_typed_instructions_in_blocks() {
     // The `trap` that nothing reaches is gone, and the exit comes after the loop.
     let expected = "\
 0:
-  r4:b64 = Reserve/8 0x10
+  r4:b64 = Reserve/8 0x10, r4:b64
+  r3:b64 = Move.b64 r4:b64
+  r7:b64 = Move.b64 r5:u64
+  r10:b64 = Read Thread(0)
+  r8:u32 = Move.b64 r10:b64
+  Jump 6
+6:
+  r8:u32 = Add.u32 r8:u32, 0x3
+  r9:pred = Compare(0001).u32 r8:u32, 0xa
+  @r9 Jump 6
+9:
+  Jump 10
+10:
+  Store.Global.u32 +4 r8:u32, r7:b64
+  Return
 ";
     assert_eq!(dump, expected, "\n{dump}");
 }
