@@ -101,6 +101,13 @@ fails 'not to standard output either' 1 'cannot write no/where' two out:u8:1 out
 is 'and the old file stays' "$(xargs <zeros)" '0 0 0 0'
 is 'a closed pipe is quiet' "$({ keep out:u8:1000000 | head -n 1; } 2>&1)" 0
 
+# Both files are large enough to be mapped. The kernel prints more than a pipe holds, so it is still running.
+{ cat parameters.ptx && printf '%100000s' ''; } >large.ptx
+seq 30000 >large.txt
+nvptx-launch --grid=100000 large.ptx greet in:u32:large.txt --get=scale=f32:scale |
+  { read -r _ && : >large.ptx && : >large.txt && cat >/dev/null; }
+is 'files that are rewritten during the run change nothing' "$? $(cat scale)" '0 1.5'
+
 try nvptx-launch parameters.ptx greet out:u8:1:zeros
 is 'printf goes to standard output' "$out/$err" hi/
 try nvptx-launch parameters.ptx greet out:u8:1

@@ -102,6 +102,11 @@ pub fn check_unchanged() -> Result<()> {
     FIRST_CHANGED.get().or_else(|| mapped.min()).map_or(Ok(()), |name| Err(changed(name)))
 }
 
+/// Says that no mapped file will be read again, so that later changes don't matter to a long run.
+pub fn finish_reading() -> Result<()> {
+    check_unchanged().map(|()| originals().clear())
+}
+
 /// Explains a bus error at `address`, if that lies in an input.
 pub fn explain_fault(address: usize) -> Option<Error> {
     let originals = originals();

@@ -12,8 +12,8 @@ use super::slot::{Filling, Slot};
 use super::{argument, modules};
 use crate::demangle::describe;
 use crate::error::{Error, Result, printable};
-use crate::io::is_standard_stream;
 use crate::io::source::Source;
+use crate::io::{is_standard_stream, mapping};
 use crate::object::{Input, Module};
 use crate::run::device::{Device, Launch};
 use crate::run::image::{Definition, Image};
@@ -40,13 +40,13 @@ pub struct Job<'a> {
     image: Image<'a>,
     /// Takes the image's place for an OpenCL kernel.
     adapted: Option<Input>,
-    kernel: &'a [u8],
+    kernel: Vec<u8>,
     request: &'a Request,
     shared_bytes: u32,
     arguments: Vec<Value>,
-    sets: Vec<(&'a [u8], Value)>,
+    sets: Vec<(Vec<u8>, Value)>,
     /// With each variable's size.
-    gets: Vec<(&'a [u8], usize, Output)>,
+    gets: Vec<(Vec<u8>, usize, Output)>,
 }
 
 /// The bytes of a parameter or a variable, and the buffers that it points to from these offsets.
@@ -108,7 +108,7 @@ impl<'a> Job<'a> {
 
         let job = Job {
             adapted: adapt(&image, &kernel, &locals, request)?,
-            kernel: kernel.name.text,
+            kernel: kernel.name.text.into(),
             request,
             shared_bytes: shared_bytes.try_into().map_err(too_much)?,
             arguments: values,
@@ -144,6 +144,7 @@ impl<'a> Job<'a> {
 
         let adapted: Option<Vec<Module>> = self.adapted.as_ref().map(|input| input.modules().collect());
         let loaded = device.load(adapted.as_ref().unwrap_or(&self.image.modules))?;
+        mapping::finish_reading()?;
         for ((name, _), bytes) in self.sets.iter().zip(contents) {
             device.write(loaded.variable(name)?, &bytes)?;
         }
@@ -155,7 +156,7 @@ impl<'a> Job<'a> {
             |lengths: &[u32]| [0, 1, 2].map(|axis| lengths.get(axis).copied().unwrap_or(1));
         let start = Instant::now();
         loaded.launch(&Launch {
-            kernel: self.kernel,
+            kernel: &self.kernel,
             grid: in_three_dimensions(&self.request.grid),
             block: in_three_dimensions(&self.request.block),
             shared_bytes: self.shared_bytes,
@@ -213,19 +214,19 @@ fn wrong_assignment(flag: &str, Assignment { name, value }: &Assignment, why: St
     Error::new(format!("{flag}={}={}: {why}", printable(name), printable(value)))
 }
 
-fn read_set<'a>(image: &Image<'a>, set: &Assignment, reader: &mut Reader) -> Result<(&'a [u8], Value)> {
+fn read_set(image: &Image, set: &Assignment, reader: &mut Reader) -> Result<(Vec<u8>, Value)> {
     let declared = image.variable(&set.name)?.declaration()?;
     let (slot, wrong) =
         (Slot { declared: &declared, source_type: None }, |why| wrong_assignment("--set", set, why));
     let filling = argument::parse(&set.value).and_then(|given| slot.fill(given)).map_err(wrong)?;
-    Ok((declared.name.text, Value::read(filling, &slot, reader, wrong)?))
+    Ok((declared.name.text.into(), Value::read(filling, &slot, reader, wrong)?))
 }
 
-fn read_get<'a>(image: &Image<'a>, get: &Assignment) -> Result<(&'a [u8], usize, Output)> {
+fn read_get(image: &Image, get: &Assignment) -> Result<(Vec<u8>, usize, Output)> {
     let declared = image.variable(&get.name)?.declaration()?;
     let (encoding, path) = argument::parse_output(&get.value, declared.size)
         .map_err(|why| wrong_assignment("--get", get, why))?;
-    Ok((declared.name.text, declared.size as usize, Output { encoding, path }))
+    Ok((declared.name.text.into(), declared.size as usize, Output { encoding, path }))
 }
 
 fn adapt(image: &Image, kernel: &Definition, locals: &[Local], request: &Request) -> Result<Option<Input>> {

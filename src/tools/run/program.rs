@@ -3,6 +3,7 @@
 use super::device::{Device, Launch};
 use super::image::{Image, is_aggregate};
 use crate::error::{Error, Result};
+use crate::io::mapping;
 use crate::object::Module;
 use crate::ptx::syntax::Variable;
 
@@ -17,13 +18,14 @@ pub struct Program<'a>(Vec<Module<'a>>);
 
 impl<'a> Program<'a> {
     pub fn of(image: Image<'a>) -> Result<Self> {
-        let kernels = image.kernels()?;
-        let kernel = image.kernel(KERNEL).map_err(|error| match kernels.is_empty() {
-            true => {
-                error.note("hint: crt0.o defines it; link with that, or with nvptx-none-gcc -mmainkernel")
-            }
-            false => error.note("hint: nvptx-launch runs any kernel"),
-        })?;
+        let kernel =
+            image.kernel(KERNEL).map_err(|error| match image.kernels().map(|all| all.is_empty()) {
+                Err(_) => error,
+                Ok(true) => {
+                    error.note("hint: crt0.o defines it; link with that, or with nvptx-none-gcc -mmainkernel")
+                }
+                Ok(false) => error.note("hint: nvptx-launch runs any kernel"),
+            })?;
         // A kernel may leave out the last parameters. A driver would read any others from beyond the
         // values that it is given.
         let parameters = kernel.prototype()?.parameters;
@@ -42,7 +44,9 @@ impl<'a> Program<'a> {
     pub fn run(&self, device: &dyn Device, arguments: &[Vec<u8>], lanes: u32) -> Result<i32> {
         let (status_address, argv) = upload(device, arguments)?;
         let argc = arguments.len() as u32;
-        device.load(&self.0)?.launch(&Launch {
+        let loaded = device.load(&self.0)?;
+        mapping::finish_reading()?;
+        loaded.launch(&Launch {
             kernel: KERNEL,
             grid: [1; 3],
             block: [lanes, 1, 1],
