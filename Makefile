@@ -4,16 +4,16 @@ CARGO = cargo
 CARGO_TARGET_DIR ?= target
 JOBS = $(shell nproc)
 
-# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-gpu and bench: see docs/testing.md.
+# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-offload, check-gpu and bench: see docs/testing.md.
 PEERS ?=
 BIN = $(abspath $(CARGO_TARGET_DIR))/release
 export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
 
-SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=target)
+SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=fuzz)
 
 PORTABILITY = check-msrv check-aarch64 check-ppc64le check-overflow
 
-.PHONY: all demo check check-corpus check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
+.PHONY: all demo check check-corpus check-offload check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
 
 all:
 	$(CARGO) build --release --locked
@@ -28,6 +28,10 @@ check: all
 check-corpus: need-peers all
 	prove -j$(JOBS) --timer --exec bash t/corpus/*.t
 
+# PATTERN, SLICE, MODES, TIMEOUT, LDFLAGS and LOGS: see the script.
+check-offload: all
+	JOBS=$(JOBS) scripts/check-offload '$(PATTERN)'
+
 check-gpu: all
 	scripts/check-gpu
 
@@ -41,6 +45,8 @@ lint:
 	RUSTFLAGS='--cfg fuzzing' $(CARGO) clippy --locked --manifest-path t/fuzz/Cargo.toml \
 	  --target-dir $(CARGO_TARGET_DIR)/fuzz-lint -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR:t $(SHELL_SCRIPTS)
+	ruff check --no-cache --select=E,F,I,B,ANN --ignore=ANN401 --line-length=120 t
+	mypy --strict --ignore-missing-imports --cache-dir=$(CARGO_TARGET_DIR)/mypy t/driver/*.py
 	mandoc -Tlint -Wwarning man/*.[157]
 
 bench: need-peers all

@@ -67,4 +67,6 @@ module '.visible .func __main {}' >image
 fails "a function is no kernel" 127 "could not find kernel __main" nvptx-run image
 printf '.version 6.0\n.target sm_50\n.entry __main {}\n' >image
 fails "32-bit addresses" 127 "32-bit addresses" nvptx-run image
+{ with_test 'call show, (7);' && printf '.version 6.3.target sm_35.file 1 "table".global .u64 table;'; } >image
+is "a module without an address size takes that of the others" "$(nvptx-run image)" 7
 finish

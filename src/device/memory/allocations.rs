@@ -28,9 +28,7 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(addresses: &Arc<Addresses>, region: Region, size: u64) -> io::Result<Arc<Allocation>> {
         let backing = Backing::zeroed(size.checked_next_multiple_of(GRANULE).unwrap_or(size))?;
-        if region != Region::Heap {
-            backing.expect_dense_use();
-        }
+
         Allocation::over(addresses, region, size, backing)
     }
 
