@@ -5,7 +5,7 @@ mod dump;
 mod instruction;
 mod lower;
 
-pub use body::{Body, LocalVariable, Origin, SourceLine};
+pub use body::{Body, SourceLine};
 pub use instruction::{
     Access, Atomic, AtomicOperation, Barrier, Call, Callee, Collective, Compute, DISCARD, FRAME, Guard,
     Instruction, LaunchRegister, Op, Order, Reg, STACK, Special, ZERO,
