@@ -37,6 +37,8 @@ pub struct Options {
     pub warn_unresolved: bool,
     pub collect_garbage: bool,
     pub merge: bool,
+    /// An image without a kernel is no mistake, as in an offloading program that only moves data.
+    pub may_be_empty: bool,
 }
 
 pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
@@ -73,7 +75,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     let is_null = |name: &[u8]| resolution.optional.contains(name) && !ignored.contains(name);
     repair::repair(&mut image, &inputs.store, is_null, options.merge)?;
     if options.collect_garbage {
-        let needed = collect::drop_unreached(&mut image, table, &options.wanted)?;
+        let needed = collect::drop_unreached(&mut image, table, &options.wanted, options.may_be_empty)?;
         resolution.unresolved.retain(|symbol| needed.contains(symbol));
     }
 
