@@ -16,7 +16,13 @@ pub struct Event {
     pub context: Arc<Context>,
     is_timed: bool,
     /// The latest recording. Whoever waits for an earlier one keeps its milestone.
-    recording: Mutex<Option<(Option<Milestone>, Arc<OnceLock<Instant>>)>>,
+    recording: Mutex<Option<Recording>>,
+}
+
+struct Recording {
+    /// `None` if the stream had nothing to do first.
+    milestone: Option<Milestone>,
+    time: Arc<OnceLock<Instant>>,
 }
 
 impl Event {
@@ -40,19 +46,19 @@ impl Event {
         } else {
             Some(stream.submit(stamp)?)
         };
-        *lock(&self.recording) = Some((milestone, time));
+        *lock(&self.recording) = Some(Recording { milestone, time });
         Ok(())
     }
 
     /// `None` if it has happened, or was never recorded.
     pub fn pending(&self) -> Option<Milestone> {
-        lock(&self.recording).as_ref()?.0.clone().filter(|milestone| !milestone.is_reached())
+        lock(&self.recording).as_ref()?.milestone.clone().filter(|milestone| !milestone.is_reached())
     }
 
     pub fn time(&self) -> Status<Instant> {
         self.context.status()?;
         match &*lock(&self.recording) {
-            Some((_, time)) if self.is_timed => time.get().copied().ok_or(Error::NOT_READY),
+            Some(Recording { time, .. }) if self.is_timed => time.get().copied().ok_or(Error::NOT_READY),
             _ => Err(Error::INVALID_HANDLE),
         }
     }
