@@ -1,9 +1,14 @@
 /* Two programs that are mostly calls, for scripts/bench-device: `calls recursion` and `calls tree`. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+/* Clang has no C headers for this target. */
+int printf(const char *, ...), strcmp(const char *, const char *);
+void *malloc(unsigned long), free(void *);
+
+#ifdef __clang__
+#define CALLED __attribute__((noinline))
+#else
 #define CALLED __attribute__((noipa))
+#endif
 
 CALLED static int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
 
@@ -23,8 +28,8 @@ CALLED static void mix(const struct node *node, unsigned *sum) { *sum = *sum * 3
 
 CALLED static struct node *insert(struct node *tree, unsigned key, int order(const unsigned *, const unsigned *)) {
   if (!tree) {
-    tree = calloc(1, sizeof *tree);
-    tree->key = key;
+    tree = malloc(sizeof *tree);
+    *tree = (struct node){.key = key};
   }
   int side = order(&key, &tree->key);
   if (side) tree->child[side > 0] = insert(tree->child[side > 0], key, order);

@@ -3,7 +3,9 @@
 . "$(dirname "$0")/../lib.sh"
 need_peers cuda13
 need_commands clang-19
-cuobjdump=$(PATH=$PATH:$PEERS/cuda13/bin command -v cuobjdump) || skip_all 'needs cuobjdump, from the nvidia-cuda-cuobjdump of PyPI'
+cuobjdump=$PEERS/cuobjdump/nvidia/cu13/bin/cuobjdump
+[ -x "$cuobjdump" ] || python3 -m pip install -q --no-deps --target "$PEERS/cuobjdump" 'nvidia-cuda-cuobjdump==13.*' &>pip.log ||
+  skip_all "needs cuobjdump, and pip says: $(tail -n 1 pip.log)"
 
 # same FILE
 same() {
