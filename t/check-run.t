@@ -30,7 +30,7 @@ finds 'a word that is partly inside' 'ld.global.u32 %r, [data+12];' '4-byte load
 passes 'the last byte' 'st.global.u8 [data+12], 0;'
 passes 'an atomic on the last byte, by way of its word' \
   'ld.global.u32 %r, [data+12]; atom.global.cas.b32 %r, [data+12], %r, 1;'
-finds 'before a block' "$block st.u8 [%a+-1], 0;" 'offset -1 of a heap block of 10 bytes, before its start' \
+finds 'before a block' "$block $block st.u8 [%a+-1], 0;" 'offset -1 of a heap block of 10 bytes, before its start' \
   'the memory was allocated in kernel __main'
 finds 'a freed block, though another has been made since' "$block call free, (%a); call (%b), malloc, (10); st.u8 [%a], 0;" \
   'use-after-free: 1-byte store to offset 0 of a heap block of 10 bytes' 'the memory was freed in' '#0 free'
@@ -47,6 +47,9 @@ finds 'one unset bit' "$block ld.u8 %r, [%a]; or.b32 %r, %r, 0xfe; st.u8 [%a], %
 passes 'a copy of unset bytes' "$block ld.u64 %b, [%a]; shr.u64 %b, %b, 8; st.u8 [%a+9], %b;"
 passes 'a bit-field among unset bits' \
   "$block ld.u32 %r, [%a]; bfi.b32 %r, 5, %r, 4, 3; st.u32 [%a], %r; ld.u32 %r, [%a]; bfe.u32 %r, %r, 4, 3; setp.eq.u32 %p, %r, 5; @!%p trap;"
+passes 'one that is put there with exclusive or' \
+  "$block ld.u32 %r, [%a]; xor.b32 %s, %r, 5; and.b32 %s, %s, 7; xor.b32 %r, %s, %r; st.u32 [%a], %r;
+  ld.u8 %r, [%a]; and.b32 %r, %r, 7; setp.eq.u32 %p, %r, 5; @!%p trap;"
 passes 'a result that is not selected' \
   "$block ld.u32 %r, [%a]; mul.lo.u32 %r, %r, 3; mov.pred %p, 0; selp.b32 %r, %r, 1, %p; st.u32 [%a], %r;"
 

@@ -3,10 +3,11 @@
 //! A construct that runs later or waits for others is left as it is: its data may not be ready.
 
 use std::ffi::{c_int, c_uint, c_void};
+use std::sync::atomic::Ordering;
 
 use crate::clause::Clause;
 use crate::libgomp::{ACC_ASYNC_SYNC, MoveAccData, MoveData, Target, real};
-use crate::separate::{Construct, around};
+use crate::separate::{Construct, IS_PROFILED, around};
 
 /// The upper bits of the tag that gives an OpenACC launch its dimensions, one for each low bit.
 const LAUNCH_DIMENSIONS: u32 = 1 << 28;
@@ -114,6 +115,13 @@ unsafe extern "C" fn GOACC_data_start(
         let run = || real::<StartData>(c"GOACC_data_start")(flags, count, addresses, sizes, kinds);
         around(Target::OpenAcc(flags), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
     }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn acc_prof_register(event: c_int, callback: usize, mode: c_int) {
+    IS_PROFILED.store(true, Ordering::Relaxed);
+    // SAFETY: the arguments are passed on as they came.
+    unsafe { real::<unsafe extern "C" fn(c_int, usize, c_int)>(c"acc_prof_register")(event, callback, mode) }
 }
 
 /// Rust cannot define a variadic function. On Linux, variadic words are passed as others are, so

@@ -2,9 +2,13 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::clause::{Clause, FROM, RELEASE, separable};
 use crate::libgomp::{SLACK, Target};
+
+/// A tool that uses OpenACC's profiling interface must see the program's own events, and no more.
+pub static IS_PROFILED: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     /// The size and the name of the mapping that is being made.
@@ -44,7 +48,7 @@ pub enum Construct {
 /// The clauses must be those of the construct that `run` carries out, without delay, on `target`.
 pub unsafe fn around(target: Target, construct: Construct, clauses: &[Clause], run: impl FnOnce()) {
     let mut held = separable(clauses);
-    if held.is_empty() || !target.can_move_data() {
+    if held.is_empty() || IS_PROFILED.load(Ordering::Relaxed) || !target.can_move_data() {
         return run();
     }
     // SAFETY: each call below does what one of the clauses asks for, or nothing.

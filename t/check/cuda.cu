@@ -42,7 +42,7 @@ CASE(constant) {
 CASE(local_array) {
   volatile int own[8];
   for (int i = 0; i < 8; i++) own[i] = i;
-  b[I] = own[T % 8 - OR(1, 0)]; // local_array: out-of-bounds
+  b[I] = own[T % 8 - OR(7, 0)]; // local_array: out-of-bounds
 }
 
 __device__ __attribute__((noinline)) void lend(volatile int **out, int value) {

@@ -52,6 +52,8 @@ pub struct Idioms {
     pub habits: Vec<Habits>,
     /// Where each warp of GCC's OpenMP code keeps the pointer of its stack in global memory.
     pub soft_stack_pointers: Option<Range<u64>>,
+    /// Where GCC's OpenACC code hands registers from one worker to the others, by rules of its own.
+    pub broadcast_buffer: Option<Range<u64>>,
 }
 
 impl Idioms {
@@ -81,14 +83,18 @@ impl Idioms {
                 is_from_gcc: is_from_gcc[unit],
             })
         });
-        let soft_stack_pointers = match program.find(b"__nvptx_stacks") {
+        let shared_variable = |name: &[u8]| match program.find(name) {
             Some(Symbol::Variable(index)) if program.variables[index].space == Space::Shared => {
                 let start = window(Space::Shared) + program.variables[index].address;
                 Some(start..start + program.variables[index].size)
             }
             _ => None,
         };
-        Idioms { habits: habits.collect(), soft_stack_pointers }
+        Idioms {
+            habits: habits.collect(),
+            soft_stack_pointers: shared_variable(b"__nvptx_stacks"),
+            broadcast_buffer: shared_variable(b"__oacc_bcast"),
+        }
     }
 }
 
@@ -120,7 +126,7 @@ pub fn is_under_atomic_directive(place: &Place) -> bool {
     let is_directive = |line: &str| {
         let words: Vec<_> =
             line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        words.windows(2).any(|pair| matches!(pair, ["omp" | "acc", "atomic"]))
+        matches!(words[..], ["pragma", "omp" | "acc", "atomic", ..] | ["omp" | "acc", "atomic", ..])
     };
     text.lines().take(*line as usize).skip((*line as usize).saturating_sub(2)).any(is_directive)
 }

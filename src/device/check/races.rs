@@ -183,7 +183,9 @@ impl<'d> Races<'d> {
 
     #[cold]
     fn report(&mut self, at: Position, lane: usize, address: u64, new: Rival, (old, old_writes): Rival) {
-        let Some(object) = self.scene.owner(address) else { return };
+        let is_gccs =
+            self.scene.idioms.broadcast_buffer.as_ref().is_some_and(|buffer| buffer.contains(&address));
+        let Some(object) = self.scene.owner(address).filter(|_| !is_gccs) else { return };
         self.tally.note(Kind::Race, at, old.site.into(), || {
             let block = coordinates(old.block - 1, self.scene.grid);
             let (place, other) = (at.place(lane), self.sites.place(&self.scene, old.site, block, old.thread));

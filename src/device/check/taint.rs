@@ -25,7 +25,7 @@ pub enum Derivation {
     /// Its unset bits were only moved about, as padding and the neighbours of a bit-field are.
     #[default]
     Copied,
-    /// It is an unset number doubled or negated, unless it goes on to be merged with other bits.
+    /// It is an unset number doubled, negated or plus 0, unless it goes on to be merged with other bits.
     Scaled,
     Computed,
 }
@@ -55,10 +55,10 @@ fn noise(origin: Origin, trial: u64) -> u64 {
 
 /// The taint of an instruction's result, given the values and taints of its sources.
 pub fn propagate(compute: &Compute, values: [u64; 4], taints: [Taint; 4]) -> Taint {
-    let operator = compute.primitive.map(|primitive| primitive.operator);
-    match operator {
-        Some(Operator::Move) => return taints[0].masked(compute.kept),
-        Some(Operator::Select) if taints[2].is_clean() => {
+    use Operator::*;
+    match compute.primitive.map(|primitive| primitive.operator) {
+        Some(Move) => return taints[0].masked(compute.kept),
+        Some(Select) if taints[2].is_clean() => {
             return taints[usize::from(values[2] & 1 == 0)].masked(compute.kept);
         }
         _ => {}
@@ -73,7 +73,10 @@ pub fn propagate(compute: &Compute, values: [u64; 4], taints: [Taint; 4]) -> Tai
             |index: usize| values[index] & !taints[index].bits | filling(taints[index]) & taints[index].bits;
         compute.rule.apply(std::array::from_fn(source)) & compute.kept
     };
-    let top = |taint: Taint| 1 << (taint.bits | 1).ilog2();
+    // `x ^ ((x ^ y) & mask)` puts a field into `x`, and must see the same bits on both sides.
+    let may_cancel = compute.primitive.is_some_and(|primitive| primitive.operator == Xor)
+        && taints[0].origin == taints[1].origin;
+    let top = |taint: Taint| if may_cancel { 0 } else { 1 << (taint.bits | 1).ilog2() };
     let [a, b, c] = [1, 2, 3].map(|trial| with(&|taint| noise(taint.origin, trial)));
     let mixed = with(&|taint| noise(taint.origin, 1) ^ noise(taint.origin, 2) ^ noise(taint.origin, 3));
     let extremes = [with(&|_| 0), with(&|_| u64::MAX), with(&top), with(&|taint| !top(taint))];
@@ -82,16 +85,20 @@ pub fn propagate(compute: &Compute, values: [u64; 4], taints: [Taint; 4]) -> Tai
 
     // Whatever only moves and masks bits is linear in them, and arithmetic is not.
     let moves_bits = a ^ b ^ c == mixed && compute.kept != 1;
-    let is_whole = compute.primitive.is_some_and(|Primitive { ty, .. }| worst.bits & ty.mask() == ty.mask());
-    let derivation =
-        match operator {
-            _ if !moves_bits || worst.derivation == Derivation::Computed => Derivation::Computed,
-            _ if compute.primitive.is_some_and(Primitive::is_float_arithmetic) => Derivation::Computed,
-            Some(
-                Operator::ShiftLeft | Operator::Add | Operator::Multiply | Operator::Xor | Operator::Not,
-            ) if is_whole => Derivation::Scaled,
-            _ => Derivation::Copied,
-        };
+    let is_scaled = match compute.primitive {
+        Some(Primitive { operator: And | Or | ShiftRight | Extract | Convert(..), .. }) => false,
+        Some(Primitive { ty, .. }) => worst.bits & ty.mask() == ty.mask() && !may_cancel,
+        // Such as `vadd` of an unset number and two zeros.
+        None => bits == compute.kept && a == noise(worst.origin, 1) & bits,
+    };
+    let derivation = match worst.derivation {
+        _ if !moves_bits || compute.primitive.is_some_and(Primitive::is_float_arithmetic) => {
+            Derivation::Computed
+        }
+        Derivation::Computed => Derivation::Computed,
+        _ if is_scaled => Derivation::Scaled,
+        _ => Derivation::Copied,
+    };
     Taint { bits, derivation, origin: worst.origin }
 }
 

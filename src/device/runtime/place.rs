@@ -73,7 +73,9 @@ fn frames(code: &Code, number: usize, function: usize, pc: usize) -> Vec<StackFr
     let source =
         |SourceLine { file, line }| Some((module.file(file).filter(|_| line != 0)?.to_string(), line));
     let ptx = Some(format!("{}:{}", module.name, module.line(origin.offset as usize)));
-    let innermost = StackFrame { source: source(origin.source), ptx, ..plain };
+    // What comes before the first `.loc`, such as the making of a soft stack's frame, counts as its line.
+    let innermost =
+        StackFrame { source: source(origin.source).or_else(|| source(body.origins[0].source)), ptx, ..plain };
     match source(origin.inlined_at) {
         None => vec![innermost],
         source => vec![
