@@ -32,13 +32,13 @@ impl Clause {
         self.kind & direction != 0
     }
 
-    pub fn is_implicit(self) -> bool {
+    fn is_implicit(self) -> bool {
         self.kind & !TO_FROM == IMPLICIT
     }
 
-    /// The kind with which `enter data` does the first half of this clause.
-    pub fn entering_kind(self) -> u8 {
-        self.kind & TO | if self.is_implicit() { IMPLICIT } else { ALLOC }
+    /// The first half of this clause, which copies nothing back.
+    pub fn entering(self) -> Clause {
+        Clause { kind: self.kind & TO | if self.is_implicit() { IMPLICIT } else { ALLOC }, ..self }
     }
 
     fn overlaps(self, other: Clause) -> bool {

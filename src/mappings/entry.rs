@@ -6,8 +6,8 @@ use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::Ordering;
 
 use crate::clause::Clause;
-use crate::libgomp::{ACC_ASYNC_SYNC, MoveAccData, MoveData, Target, real};
-use crate::separate::{Construct, IS_PROFILED, around};
+use crate::libgomp::{ACC_ASYNC_SYNC, MoveAccData, MoveData, StartData, Target, real};
+use crate::separate::{Construct, IS_PROFILED, around, around_region};
 
 /// The upper bits of the tag that gives an OpenACC launch its dimensions, one for each low bit.
 const LAUNCH_DIMENSIONS: u32 = 1 << 28;
@@ -71,14 +71,28 @@ unsafe extern "C" fn GOMP_target_data_ext(
     sizes: *mut usize,
     kinds: *mut u16,
 ) {
-    // SAFETY: the arguments are passed on as they came.
+    // SAFETY: the arguments are passed on as they came, in longer lists. libgomp answers
+    // `use_device_ptr` in the list of addresses.
     unsafe {
-        let run = || real::<StartData>(c"GOMP_target_data_ext")(device, count, addresses, sizes, kinds);
-        around(Target::OpenMp(device), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
+        let own = clauses(count, addresses, sizes, kinds);
+        around_region(device, &own, |anchors| {
+            let (mut all_addresses, mut all_sizes): (Vec<_>, Vec<_>) =
+                own.iter().chain(anchors).map(|clause| (clause.address, clause.size)).unzip();
+            let own_kinds = (0..count).map(|index| *kinds.add(index));
+            let mut all_kinds: Vec<_> =
+                own_kinds.chain(anchors.iter().map(|anchor| anchor.kind.into())).collect();
+            let start = real::<StartData>(c"GOMP_target_data_ext");
+            start(
+                device,
+                all_kinds.len(),
+                all_addresses.as_mut_ptr(),
+                all_sizes.as_mut_ptr(),
+                all_kinds.as_mut_ptr(),
+            );
+            (0..count).for_each(|index| *addresses.add(index) = all_addresses[index]);
+        })
     }
 }
-
-type StartData = unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16);
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn GOMP_target_enter_exit_data(

@@ -13,6 +13,7 @@ pub const ACC_ASYNC_SYNC: c_int = -2;
 const ALIGNED_TO_8: u16 = 3 << 8;
 pub const SLACK: u64 = 7;
 
+pub type StartData = unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16);
 pub type MoveData = unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16, c_uint, *mut c_void);
 pub type MoveAccData =
     unsafe extern "C" fn(c_int, usize, *mut usize, *mut usize, *mut u16, c_int, c_int, ...);
@@ -42,6 +43,35 @@ pub unsafe fn real<F>(name: &CStr) -> F {
     };
     // SAFETY: the caller vouches for the type.
     unsafe { std::mem::transmute_copy(&address) }
+}
+
+/// Starts an `omp target data`, whose second mapping lies right after its first.
+///
+/// # Safety
+///
+/// As for `Target::move_data`.
+pub unsafe fn start_region(device: c_int, clauses: [Clause; 2]) {
+    let (mut addresses, mut sizes) =
+        (clauses.map(|clause| clause.address), clauses.map(|clause| clause.size));
+    let mut kinds = clauses.map(|clause| u16::from(clause.kind));
+    // SAFETY: that is the function's type, and each list has two entries.
+    unsafe {
+        real::<StartData>(c"GOMP_target_data_ext")(
+            device,
+            2,
+            addresses.as_mut_ptr(),
+            sizes.as_mut_ptr(),
+            kinds.as_mut_ptr(),
+        )
+    }
+}
+
+/// # Safety
+///
+/// The innermost region must be one of `start_region`.
+pub unsafe fn end_region() {
+    // SAFETY: that is the function's type.
+    unsafe { real::<unsafe extern "C" fn()>(c"GOMP_target_end_data")() }
 }
 
 /// Whom a construct is for: an OpenMP device's number, or OpenACC's flags.

@@ -1,18 +1,26 @@
 //! Maps a construct's arrays one by one around it, and tells the driver what each allocation is.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::clause::{Clause, FROM, RELEASE, separable};
-use crate::libgomp::{SLACK, Target};
+use crate::clause::{ALLOC, Clause, FROM, RELEASE, separable};
+use crate::libgomp::{SLACK, Target, end_region, start_region};
 
 /// A tool that uses OpenACC's profiling interface must see the program's own events, and no more.
 pub static IS_PROFILED: AtomicBool = AtomicBool::new(false);
 
+/// A mapping that is being made.
+#[derive(Clone, Copy)]
+struct Expected {
+    size: u64,
+    /// What libgomp allocates beyond it.
+    surplus: u64,
+    name: &'static CStr,
+}
+
 thread_local! {
-    /// The size and the name of the mapping that is being made.
-    static EXPECTED: Cell<Option<(u64, &'static CStr)>> = const { Cell::new(None) };
+    static EXPECTED: Cell<Option<Expected>> = const { Cell::new(None) };
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -21,11 +29,31 @@ thread_local! {
 #[unsafe(no_mangle)]
 extern "C" fn nvptx_filters_mapping(size: &mut u64) -> *const c_char {
     ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-    let Some((exact, name)) = EXPECTED.get().filter(|(exact, _)| exact + SLACK == *size) else {
+    let Some(mapping) = EXPECTED.get().filter(|mapping| mapping.size + mapping.surplus == *size) else {
         return std::ptr::null();
     };
-    *size = exact;
-    name.as_ptr()
+    EXPECTED.set(None);
+    *size = mapping.size;
+    mapping.name.as_ptr()
+}
+
+/// Whether `work` has made a new mapping for a clause.
+fn maps(target: Target, clause: Clause, surplus: u64, work: impl FnOnce()) -> bool {
+    let name = clause.name(matches!(target, Target::OpenAcc(_)));
+    EXPECTED.set(Some(Expected { size: clause.size as u64, surplus, name }));
+    work();
+    EXPECTED.take().is_none()
+}
+
+/// The clauses to map alone.
+fn chosen(target: Target, clauses: &[Clause]) -> Vec<Clause> {
+    let chosen = separable(clauses);
+    if chosen.is_empty() || IS_PROFILED.load(Ordering::Relaxed) || !target.can_move_data() {
+        return Vec::new();
+    }
+    // SAFETY: there is no clause. This starts the device, whose own allocations are no mappings.
+    unsafe { target.move_data(true, None) };
+    chosen
 }
 
 /// Whether `work` has allocated memory on a device of ours.
@@ -47,18 +75,11 @@ pub enum Construct {
 ///
 /// The clauses must be those of the construct that `run` carries out, without delay, on `target`.
 pub unsafe fn around(target: Target, construct: Construct, clauses: &[Clause], run: impl FnOnce()) {
-    let mut held = separable(clauses);
-    if held.is_empty() || IS_PROFILED.load(Ordering::Relaxed) || !target.can_move_data() {
-        return run();
-    }
-    // SAFETY: each call below does what one of the clauses asks for, or nothing.
+    // SAFETY: each call below does what one of the clauses asks for.
     let move_data = |enters, clause| unsafe { target.move_data(enters, clause) };
-    // This starts the device, whose own allocations must not be taken for a mapping's.
-    move_data(true, None);
+    let mut held = chosen(target, clauses);
     held.retain(|&clause| {
-        EXPECTED.set(Some((clause.size as u64, clause.name(matches!(target, Target::OpenAcc(_))))));
-        let is_new = allocates(|| move_data(true, Some(Clause { kind: clause.entering_kind(), ..clause })));
-        EXPECTED.set(None);
+        let is_new = maps(target, clause, SLACK, || move_data(true, Some(clause.entering())));
         if !is_new {
             move_data(false, Some(Clause { kind: RELEASE, ..clause }));
         }
@@ -73,4 +94,34 @@ pub unsafe fn around(target: Target, construct: Construct, clauses: &[Clause], r
             Some(Clause { kind: if has_results && clause.copies(FROM) { FROM } else { RELEASE }, ..clause }),
         );
     }
+}
+
+/// The same for `omp target data`. `run` must map the clauses that it is given after its own.
+///
+/// An `exit data` inside the region may end a mapping early, and libgomp still looks at its record
+/// when the region ends. So each allocation also gets an anchor, a byte that only the region holds.
+///
+/// # Safety
+///
+/// As for `around`.
+pub unsafe fn around_region(device: c_int, clauses: &[Clause], run: impl FnOnce(&[Clause])) {
+    /// Addresses that no program has. libgomp never follows that of an `alloc` clause.
+    static NEXT_ANCHOR: AtomicUsize = AtomicUsize::new(1 << 62);
+    let (target, mut held, mut anchors) = (Target::OpenMp(device), Vec::new(), Vec::new());
+    // SAFETY: these calls only count references.
+    let move_data =
+        |enters, kind, clause| unsafe { target.move_data(enters, Some(Clause { kind, ..clause })) };
+    for clause in chosen(target, clauses) {
+        let anchor = Clause { address: NEXT_ANCHOR.fetch_add(2, Ordering::Relaxed), size: 1, kind: ALLOC };
+        // SAFETY: the region does the first half of one of the clauses, and copies nothing back.
+        if maps(target, clause, 1 + SLACK, || unsafe { start_region(device, [clause.entering(), anchor]) }) {
+            [clause, anchor].into_iter().for_each(|clause| move_data(true, ALLOC, clause));
+            held.push(clause);
+            anchors.push(anchor);
+        }
+        // SAFETY: it ends the region that has just been started.
+        unsafe { end_region() };
+    }
+    run(&anchors);
+    held.into_iter().chain(anchors).for_each(|clause| move_data(false, RELEASE, clause));
 }

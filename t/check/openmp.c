@@ -59,6 +59,15 @@ CASE(heap_overrun) {
   }
 }
 
+CASE(heap_underrun) {
+#pragma omp target
+  {
+    int *volatile p = realloc(malloc(8), 16);
+    p[OR(-1, 0)] = 1; // heap_underrun: out-of-bounds
+    free(p);
+  }
+}
+
 CASE(heap_freed) {
 #pragma omp target map(from: b[:1])
   {
@@ -150,6 +159,15 @@ CASE(nowait) {
   }
 }
 
+CASE(not_private) {
+#pragma omp target map(a[:n], b[:n])
+  {
+    volatile int last;
+#pragma omp parallel for OR(, private(last))
+    for (int i = 0; i < n; i++) last = i + 1, b[i] = last; // not_private: race
+  }
+}
+
 CASE(across_teams) {
 #pragma omp target teams num_teams(4)
   {
@@ -233,6 +251,18 @@ CASE(atomic_write) { // atomic_write: none
 #pragma omp atomic read
     b[i] = counter;
   }
+}
+
+CASE(early_exit) { // early_exit: none
+  int x = 0, y = 0;
+#pragma omp target data map(from: x, y)
+  {
+#pragma omp target map(from: x, y)
+    x = y = 5;
+#pragma omp target exit data map(from: x) map(delete: y)
+    if (x != 5) abort();
+  }
+  if (y != 0) abort();
 }
 
 CASE(runtime) { // runtime: none

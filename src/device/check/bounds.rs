@@ -86,11 +86,14 @@ impl<'d> Bounds<'d> {
     #[cold]
     fn strayed(&mut self, at: Position, access: &Access, lane: usize, address: u64, object: &Object) {
         let overlaps = object.overlaps(address, access.size);
-        if overlaps && object.freed.is_none() && self.may_take_whole_word(at) {
+        let is_in_header = object.header().is_some_and(|header| header.contains(&address));
+        let is_allowed = (overlaps && self.may_take_whole_word(at))
+            || (is_in_header && self.scene.habits(at).is_allocator);
+        if is_allowed && object.freed.is_none() {
             return;
         }
         let (kind, verdict) = match object.freed {
-            Some(_) if overlaps => (Kind::UseAfterFree, "which was freed"),
+            Some(_) if overlaps || is_in_header => (Kind::UseAfterFree, "which was freed"),
             _ if address < object.extent.start => (Kind::OutOfBounds, "before its start"),
             _ => (Kind::OutOfBounds, "past its end"),
         };

@@ -32,6 +32,7 @@ const VARIABLE_RED_ZONE: u64 = 128;
 /// What the checks need of a launch.
 pub struct Shape<'l> {
     pub module: &'l Arc<Module>,
+    pub parameters: &'l [u8],
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
@@ -154,9 +155,20 @@ impl Checker {
         known[index].1.clone()
     }
 
+    /// An OpenMP kernel takes three words, and the second points to the stacks.
+    fn name_soft_stacks(&self, module: &Module, parameters: &[u8]) {
+        if let (&[_, start, _], []) = parameters.as_chunks()
+            && module.program().globals.contains_key(&b"gomp_nvptx_main"[..])
+            && let Some(stacks) = lock(&self.ledger.objects).starting_at(u64::from_le_bytes(start))
+        {
+            (stacks.name, stacks.made) = (Name::SoftStacks, Moment::Unknown);
+        }
+    }
+
     /// The observers of a launch. One thread must run all its blocks, in order.
     pub fn observers(&self, launch: Shape) -> Vec<Box<dyn Observer + '_>> {
-        let Shape { module, grid, block, shared_bytes, stack_size } = launch;
+        let Shape { module, parameters, grid, block, shared_bytes, stack_size } = launch;
+        self.name_soft_stacks(module, parameters);
         let (program, mut shared) = (module.program(), Objects::default());
         let variables =
             program.variables.iter().filter(|variable| variable.space == Space::Shared && variable.size > 0);

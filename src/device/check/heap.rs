@@ -47,18 +47,27 @@ impl<'d> HeapWatch<'d> {
         let (address, made) = (start + RED_ZONE, Moment::on_device(&self.scene.module, at, lane));
         let mut objects = lock(&self.scene.ledger.objects);
         objects.forget(start..address + size + RED_ZONE);
-        objects.insert(Object { extent: address..address + size, name: Name::HeapBlock, made, freed: None });
+        let header = self.header(at, lane, size).unwrap_or(0);
+        let (extent, name) = (address + header..address + size, Name::HeapBlock { header });
+        objects.insert(Object { extent, name, made, freed: None });
         Ok(address)
+    }
+
+    /// newlib's `malloc` asks for more than its caller did, and keeps the size there.
+    fn header(&self, at: Position, lane: usize, size: u64) -> Option<u64> {
+        let (caller, code) = (&at.warp.frames[at.registers().caller?.0], at.surroundings.code);
+        let is_newlibs = *code.program.functions[caller.function].name == *b"__nvptx_malloc";
+        let parameter = code.body(caller.function).ok()?.parameters.clone().nth(1).filter(|_| is_newlibs)?;
+        size.checked_sub(caller.get(parameter, lane)).filter(|&header| header <= GRANULE)
     }
 
     fn free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
         let (services, ledger) = (at.surroundings.services, self.scene.ledger);
-        let is_live_block =
-            |object: &&mut Object| matches!(object.name, Name::HeapBlock) && object.freed.is_none();
-        let size = lock(&ledger.objects).starting_at(address).filter(is_live_block).map(|block| {
-            block.freed = Some(Moment::on_device(&self.scene.module, at, lane));
-            nominal(block.size())
-        });
+        let size =
+            lock(&ledger.objects).block_at(address).filter(|block| block.freed.is_none()).map(|block| {
+                block.freed = Some(Moment::on_device(&self.scene.module, at, lane));
+                nominal(block.extent.end - address)
+            });
         let Some(size) = size else { return self.refuse_free(at, lane, address) };
         ledger.expire_caches();
         let mut heap = lock(&ledger.heap);
@@ -77,7 +86,7 @@ impl<'d> HeapWatch<'d> {
     fn refuse_free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
         let object = self.scene.with_nearest(address, Object::clone);
         let message = match &object {
-            Some(block @ Object { name: Name::HeapBlock, .. }) if block.extent.start == address => {
+            Some(block) if block.header().is_some_and(|header| header.start == address) => {
                 format!("double free of a heap block of {} bytes", block.size())
             }
             Some(object) => {

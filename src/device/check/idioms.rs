@@ -43,6 +43,8 @@ pub struct Habits {
     /// It works for whoever calls it, the runtime or the user.
     pub is_copier: bool,
     pub reads_whole_words: bool,
+    /// It may use the header of a heap block.
+    pub is_allocator: bool,
     /// GCC writes an atomic load as a plain one, and an atomic store for sm_70 as a store of bits.
     pub is_from_gcc: bool,
 }
@@ -79,6 +81,7 @@ impl Idioms {
             unit_of(function).map_or(Habits::default(), |unit| Habits {
                 is_runtime: has_runtime_name[unit] && !has_kernel[unit],
                 is_copier: is_among(&["memcpy", "memmove", "memset", "calloc", "realloc"]),
+                is_allocator: is_among(&["__nvptx_malloc", "__nvptx_realloc", "__nvptx_free", "realloc"]),
                 reads_whole_words: is_among(WORD_WISE),
                 is_from_gcc: is_from_gcc[unit],
             })

@@ -17,7 +17,10 @@ const MOST_CALLS: usize = 24;
 
 #[derive(Clone)]
 pub enum Name {
-    HeapBlock,
+    /// `header` bytes before it are the C library's.
+    HeapBlock { header: u64 },
+    /// The allocation in which libgomp has the stacks of all threads.
+    SoftStacks,
     /// Such as `an allocation` or `the variable x`.
     Other(Arc<str>),
 }
@@ -90,19 +93,29 @@ impl Object {
             && address.saturating_add(size) <= self.extent.end
     }
 
+    /// The bytes that `malloc` has put before a heap block.
+    pub fn header(&self) -> Option<Range<u64>> {
+        let Name::HeapBlock { header } = self.name else { return None };
+        Some(self.extent.start - header..self.extent.start)
+    }
+
     pub fn overlaps(&self, address: u64, size: u64) -> bool {
         self.extent.start < address.saturating_add(size) && address < self.extent.end
     }
 
     fn description(&self) -> &str {
         match &self.name {
-            Name::HeapBlock => "a heap block",
+            Name::HeapBlock { .. } => "a heap block",
+            Name::SoftStacks => "the stacks of OpenMP's threads",
             Name::Other(name) => name,
         }
     }
 
     /// `offset 40 of a heap block of 40 bytes`
     pub fn locate(&self, address: u64) -> String {
+        if matches!(self.name, Name::SoftStacks) && self.extent.contains(&address) {
+            return "a variable on an OpenMP thread's stack".into();
+        }
         let offset = address.wrapping_sub(self.extent.start) as i64;
         format!("offset {offset} of {} of {}", self.description(), counted(self.size(), "byte"))
     }
@@ -139,6 +152,12 @@ impl Objects {
 
     pub fn starting_at(&mut self, address: u64) -> Option<&mut Object> {
         self.0.get_mut(&address)
+    }
+
+    /// The heap block, live or not, that the driver's `malloc` has returned this address for.
+    pub fn block_at(&mut self, address: u64) -> Option<&mut Object> {
+        let (_, next) = self.0.range_mut(address..).next()?;
+        (next.header()?.start == address).then_some(next)
     }
 
     /// The one that an address lies in, or else the one that it most likely has strayed from.

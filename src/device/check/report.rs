@@ -66,11 +66,17 @@ pub enum Event {
     Host(Vec<HostFrame>),
 }
 
-/// The call that a user would look at: the first whose source is at hand, and so not a library's.
+/// GCC's libraries come with source lines, in these folders, even if the user's code has none.
+const LIBRARY_FOLDERS: [&str; 5] = ["/libgomp/", "/newlib/", "/libgcc/", "/libatomic/", "/libgfortran/"];
+
+/// The call that a user would look at: the first whose source is at hand, or else that is no library's.
 pub fn blamed(place: &Place) -> Option<&StackFrame> {
-    let first = |test: fn(&&StackFrame) -> bool| place.stack.iter().find(test);
+    let is_users = |frame: &&StackFrame| match &frame.source {
+        Some((file, _)) => !LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder)),
+        None => frame.ptx.is_some(),
+    };
     let quoted = place.quotation().map(|(frame, _)| frame);
-    quoted.or_else(|| first(|frame| frame.source.is_some())).or_else(|| first(|frame| frame.ptx.is_some()))
+    quoted.or_else(|| place.stack.iter().find(is_users)).or(place.stack.first())
 }
 
 fn location(place: &Place) -> String {

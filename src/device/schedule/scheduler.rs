@@ -119,8 +119,8 @@ impl Scheduler {
     }
 
     fn observers(&self, launch: &Launch) -> Vec<Box<dyn Observer + '_>> {
-        let &Launch { ref module, grid, block, shared_bytes, stack_size, .. } = launch;
-        let shape = Shape { module, grid, block, shared_bytes, stack_size };
+        let &Launch { ref module, ref parameters, grid, block, shared_bytes, stack_size, .. } = launch;
+        let shape = Shape { module, parameters, grid, block, shared_bytes, stack_size };
         let mut observers = self.checker.as_ref().map_or(Vec::new(), |checker| checker.observers(shape));
         if self.settings.traces_calls {
             observers.push(Box::new(CallTrace));
