@@ -10,11 +10,9 @@ mod surroundings;
 mod trace;
 mod warp;
 
-pub use frame::Frame;
 pub use machine::{Machine, Stop};
 pub use observer::{Observer, Position};
-#[cfg(feature = "codegen")]
 pub use step::CALL_COST;
 pub use surroundings::Surroundings;
 pub use trace::CallTrace;
-pub use warp::{Arrival, Group, Warp};
+pub use warp::{Arrival, Group, State, Warp};

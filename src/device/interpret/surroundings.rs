@@ -14,7 +14,7 @@ pub struct Surroundings<'a> {
     pub memory: View<'a>,
     /// `%tid` of each lane, along each axis.
     pub threads: &'a [Lanes; 3],
-    pub registers: [u64; LaunchRegister::COUNT],
+    pub registers: &'a [u64; LaunchRegister::COUNT],
 }
 
 impl Surroundings<'_> {

@@ -33,7 +33,7 @@ pub struct Group {
 }
 
 /// A whole warp at a barrier.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Arrival {
     pub number: usize,
     /// How many threads the barrier waits for; 0 stands for the whole block.
@@ -54,6 +54,8 @@ pub struct Warp {
     /// The group that is running. It has no lanes when none is.
     pub current: Group,
     pub others: Vec<Group>,
+    /// At the last barrier that it came to.
+    pub arrival: Arrival,
     unused_frames: Vec<usize>,
     live_registers: usize,
     impatience: u64,
@@ -174,6 +176,11 @@ impl Warp {
 
     /// Moves every lane past the barrier that the warp is at, with the outcome of its vote.
     pub fn pass_barrier(&mut self, code: &Code, ayes: u32, voters: u32) {
+        if self.others.is_empty() {
+            // Generated code leaves a whole warp at a plain barrier without setting it aside.
+            (self.current.pc, self.current.needs_interpreter) = (self.current.pc + 1, false);
+            return;
+        }
         for group in &mut self.others {
             let frame = &mut self.frames[group.frame];
             if let Ok(body) = code.body(frame.function)

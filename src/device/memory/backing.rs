@@ -8,8 +8,6 @@ use std::ptr::NonNull;
 const SMALLEST_MAPPING: usize = 64 << 10;
 /// The widest access, and so the alignment and the granule of every block.
 const GRANULE: usize = 32;
-/// From this size on, huge pages save more in faults than they waste.
-const WORTH_HUGE_PAGES: usize = 16 << 20;
 
 /// Zeroed bytes that stay where they are. Threads share them as a GPU's do, so they are reached
 /// only through raw pointers and atomics, never through references.
@@ -36,7 +34,8 @@ fn granules(size: u64) -> io::Result<usize> {
 }
 
 impl Backing {
-    /// Takes the host's memory only as it is touched, unless it is small.
+    /// Takes the host's memory only as it is touched, unless it is small. It asks for no huge pages:
+    /// in those, arrays of a round size alias in the processor, which slowed a stencil fourfold.
     pub fn zeroed(size: u64) -> io::Result<Backing> {
         let length = granules(size)?;
         if length >= SMALLEST_MAPPING {
@@ -76,14 +75,6 @@ impl Backing {
         Ok(Backing { start: start.ok_or_else(io::Error::last_os_error)?, length, owner: Owner::Mapping })
     }
 
-    /// Says that most of the bytes will be used, as those of a large array are.
-    pub fn expect_dense_use(&self) {
-        if self.length >= WORTH_HUGE_PAGES && matches!(self.owner, Owner::Mapping) {
-            // SAFETY: the range is our mapping, and the advice changes none of its bytes.
-            unsafe { libc::madvise(self.start.as_ptr().cast(), self.length, libc::MADV_HUGEPAGE) };
-        }
-    }
-
     pub fn address(&self) -> usize {
         self.start.as_ptr().expose_provenance()
     }
@@ -100,7 +91,7 @@ impl Drop for Backing {
         unsafe {
             match self.owner {
                 Owner::Allocator(layout) => alloc::dealloc(self.start.as_ptr(), layout),
-                Owner::Mapping => drop(libc::munmap(self.start.as_ptr().cast(), self.length)),
+                Owner::Mapping => _ = libc::munmap(self.start.as_ptr().cast(), self.length),
                 Owner::Client => {}
             }
         }
