@@ -34,6 +34,7 @@ check_pipeline moved moved/bin
 is 'the driver library is in a private folder' "$(find moved -name 'libcuda*' -printf '%h\n' | uniq)" moved/lib/nvptx-filters
 cat "$T"/demo/*.s | nvptx-as --no-verify | nvptx-ld >image
 has 'where nvptx-emulate finds it' "$(moved/bin/nvptx-emulate moved/bin/nvptx-run --device=cuda image world)" 'hello, world'
+ok 'and the one that --check preloads' moved/bin/nvptx-emulate --check true
 
 tools=moved/nvptx-none/bin
 $tools/as --no-verify "$T/demo/hello.s" -o hello.o

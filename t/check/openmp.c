@@ -53,18 +53,18 @@ CASE(variable) {
 CASE(heap_overrun) {
 #pragma omp target
   {
-    int *volatile p = malloc(OR(n, n * sizeof(int)));
+    volatile int *volatile p = malloc(OR(n, n * sizeof(int)));
     for (int i = 0; i < n; i++) p[i] = i; // heap_overrun: out-of-bounds
-    free(p);
+    free((void *)p);
   }
 }
 
 CASE(heap_underrun) {
 #pragma omp target
   {
-    int *volatile p = realloc(malloc(8), 16);
+    volatile int *volatile p = realloc(malloc(8), 16);
     p[OR(-1, 0)] = 1; // heap_underrun: out-of-bounds
-    free(p);
+    free((void *)p);
   }
 }
 

@@ -12,6 +12,8 @@ done
 # Most of these programs end before any function is busy enough to be compiled.
 NVPTX_CPU_NATIVE=always ok "they pass as machine code too" "$ROOT/scripts/torture" options torture
 
+CHECK=all ok "and the checks find only real mistakes in them" "$ROOT/scripts/torture"
+
 listed=$(grep -c '^[^#]' "$T/cpu/expected-failures")
 programs=("$PEERS"/corpus/{options,torture-mgomp,torture}/*.s)
 ok "fewer than 0.5% are expected to fail" test $((listed * 200)) -lt "${#programs[@]}"
