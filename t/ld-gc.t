@@ -54,6 +54,7 @@ is 'initializers, aliases and vector components are followed' \
 printf '.section .debug_info { .b64 nothing }\n' >>plain.o
 ok 'a module with debug data stays whole' cmp <(nvptx-ld --gc-sections plain.o) <(nvptx-ld plain.o)
 has 'an image of nothing draws a warning' "$(nvptx-ld --gc-sections idle.o 2>&1)" 'warning: --gc-sections dropped everything'
-is 'but not under offloading, where a program may only move data' \
-  "$(COLLECT_GCC=x86_64-linux-gnu-accel-nvptx-none-gcc nvptx-ld --gc-sections idle.o 2>&1)" ''
+COLLECT_GCC=x86_64-linux-gnu-accel-nvptx-none-gcc try nvptx-ld --gc-sections idle.o -o bare
+is 'under offloading, where a program may only move data, a bare module stays' \
+  "$status$err $(grep -ac '^.version' bare) $(nvptx-nm bare 2>/dev/null)" '0 1 '
 finish

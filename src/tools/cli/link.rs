@@ -148,7 +148,7 @@ static SYNTAX: Syntax<Options> = Syntax {
 /// Links objects and archives into an image.
 pub fn link(family: Family) -> ExitCode {
     let mut defaults = Options { output: "-".into(), ..Options::default() };
-    defaults.link.may_be_empty = is_under_offloading();
+    defaults.link.keeps_a_module = is_under_offloading();
     if family == Family::Gcc {
         defaults.output = "a.out".into();
         defaults.link.library_order = LibraryOrder::Sorted;

@@ -23,7 +23,7 @@ pub fn drop_unreached<'a>(
     image: &mut Image<'a>,
     table: Option<usize>,
     wanted: &'a [Vec<u8>],
-    may_be_empty: bool,
+    keeps_a_module: bool,
 ) -> Result<HashSet<&'a [u8]>> {
     let parsed = parse_all(image)?;
     let mut marker = Marker::new(&parsed);
@@ -57,8 +57,12 @@ pub fn drop_unreached<'a>(
                 .extend(names.map(|(statement, name)| (index, Collected::Statement(noun(statement), name))));
         }
     }
+    let first = image.order.iter().copied().find(|&index| !parsed[index].text.is_empty());
     image.order.retain(|&index| marker.live_modules[index]);
-    if image.order.is_empty() && !may_be_empty && parsed.iter().any(|module| !module.text.is_empty()) {
+    if keeps_a_module && image.order.is_empty() {
+        image.order.extend(first);
+    }
+    if image.order.is_empty() && parsed.iter().any(|module| !module.text.is_empty()) {
         let warning = Error::new("--gc-sections dropped everything, as there is no kernel or other root");
         image.warnings.push(warning.note("hint: link crt0.o, or name what to keep with -u"));
     }

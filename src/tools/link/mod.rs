@@ -37,8 +37,9 @@ pub struct Options {
     pub warn_unresolved: bool,
     pub collect_garbage: bool,
     pub merge: bool,
-    /// An image without a kernel is no mistake, as in an offloading program that only moves data.
-    pub may_be_empty: bool,
+    /// Even if nothing in it is reached. An offloading program may only move data, and libgomp
+    /// still has the driver link its image.
+    pub keeps_a_module: bool,
 }
 
 pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
@@ -75,7 +76,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     let is_null = |name: &[u8]| resolution.optional.contains(name) && !ignored.contains(name);
     repair::repair(&mut image, &inputs.store, is_null, options.merge)?;
     if options.collect_garbage {
-        let needed = collect::drop_unreached(&mut image, table, &options.wanted, options.may_be_empty)?;
+        let needed = collect::drop_unreached(&mut image, table, &options.wanted, options.keeps_a_module)?;
         resolution.unresolved.retain(|symbol| needed.contains(symbol));
     }
 
