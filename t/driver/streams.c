@@ -148,12 +148,15 @@ static void a_fault_ends_its_context_and_nothing_else(void) {
   CUdeviceptr word = new_word(5);
   start(0);
   hold_up(new_stream(CU_STREAM_NON_BLOCKING));
+  CUfunction greet = kernel("greet");
   OK(launch("add", NULL, 1, (CUdeviceptr)&untouched));
   FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
   IS(untouched, 0);
   FAILS(cuMemAlloc(&more, 4), ILLEGAL_ADDRESS);
   FAILS(cuStreamQuery(NULL), ILLEGAL_ADDRESS);
-  FAILS(launch("greet", NULL, 0, 0), ILLEGAL_ADDRESS);
+  FAILS(cuLaunchKernel(greet, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), ILLEGAL_ADDRESS);
+  FAILS(cuModuleGetFunction(&greet, module, "greet"), ILLEGAL_ADDRESS);
+  FAILS(cuModuleGetGlobal(&more, NULL, module, "table"), ILLEGAL_ADDRESS);
   OK(cuCtxDestroy(context));
   OK(cuCtxGetCurrent(&context));
   IS(context, healthy);

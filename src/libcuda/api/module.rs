@@ -83,8 +83,14 @@ pub fn loading_mode(mode: Out<u32>) -> Status {
     mode.set(2)
 }
 
+/// These lookups must fail after a fault. Otherwise libgomp, on its way out, goes on to run the
+/// module's destructors, and waits for a lock that it holds itself.
+fn working(module: Handle) -> Status<Arc<Module>> {
+    MODULES.get(module).and_then(|module| module.context.status().map(|()| module))
+}
+
 pub fn function(out: Out<Handle>, module: Handle, name: Text) -> Status {
-    out.set(MODULES.get(module)?.function(name.text()?)?)
+    out.set(working(module)?.function(name.text()?)?)
 }
 
 pub fn function_count(count: Out<u32>, module: Handle) -> Status {
@@ -99,7 +105,7 @@ pub fn functions(out: Out<Handle>, room: u32, module: Handle) -> Status {
 }
 
 pub fn variable(address: Out<u64>, size: Out<u64>, module: Handle, name: Text) -> Status {
-    let module = MODULES.get(module)?;
+    let module = working(module)?;
     let variable = module.variable(name.text()?)?;
     address.offer(variable.address);
     size.offer(variable.size);
