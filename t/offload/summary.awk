@@ -33,6 +33,8 @@ FILENAME == ARGV[2] {
 /^(PASS|FAIL|XFAIL|XPASS|UNRESOLVED):/ {
   test = $2
   seen[test]
+  if ($1 == "XFAIL:" && /test for excess errors/) may_not_build[test]
+  if (test in may_not_build && /compilation failed to produce executable$/) { known++; next }
   is_failure = $1 == "FAIL:" || $1 == "UNRESOLVED:"
   if (is_failure) fail(test, $0)
   # A test that prints the wrong thing has not passed, though it has run.
