@@ -1,6 +1,7 @@
 //! The list of mappings that GCC passes for a construct. The numbers are those of its ABI.
 
 use std::ffi::CStr;
+use std::ops::Range;
 
 pub const ALLOC: u8 = 0;
 pub const TO: u8 = 1;
@@ -41,10 +42,9 @@ impl Clause {
         Clause { kind: self.kind & TO | if self.is_implicit() { IMPLICIT } else { ALLOC }, ..self }
     }
 
-    fn overlaps(self, other: Clause) -> bool {
-        let length = if other.direction().is_some() { other.size } else { 1 };
-        self.address < other.address.saturating_add(length)
-            && other.address < self.address.saturating_add(self.size)
+    /// The bytes that it maps, or else the one that it names.
+    fn extent(self) -> Range<usize> {
+        self.address..self.address.saturating_add(if self.direction().is_some() { self.size } else { 1 })
     }
 
     /// What a report calls it.
@@ -62,20 +62,28 @@ impl Clause {
     }
 }
 
-/// Those that mean the same when they are mapped alone. That leaves out a structure's members, and
-/// whatever holds a pointer that libgomp sets only when it makes the mapping.
-pub fn separable(clauses: &[Clause]) -> Vec<Clause> {
-    let (mut chosen, mut members) = (Vec::new(), 0);
-    for (index, &clause) in clauses.iter().enumerate() {
-        let mut others =
-            clauses.iter().enumerate().filter(|&(other, entry)| other != index && entry.kind != ATTACH);
-        if members > 0 {
-            members -= 1;
-        } else if STRUCTURES.contains(&clause.kind) {
-            members = clause.size;
-        } else if clause.direction().is_some() && !others.any(|(_, &other)| clause.overlaps(other)) {
-            chosen.push(clause);
-        }
+/// What libgomp looks up for an entry. For a structure, that is all from its start to its last member.
+fn reach(clauses: &[Clause], index: usize) -> Range<usize> {
+    let clause = clauses[index];
+    if !STRUCTURES.contains(&clause.kind) {
+        return clause.extent();
     }
-    chosen
+    let members = clauses[index + 1..].iter().take(clause.size);
+    let end = members.map(|member| member.address.saturating_add(member.size.max(1))).max();
+    clause.address..end.unwrap_or(clause.address)
+}
+
+/// Those that mean the same when they are mapped alone, since no other entry reaches them. That leaves
+/// out a structure's members, and whatever holds a pointer that libgomp sets only in a new mapping.
+pub fn separable(clauses: &[Clause]) -> Vec<Clause> {
+    let entries = (0..clauses.len()).filter(|&index| clauses[index].kind != ATTACH);
+    let reaches: Vec<_> = entries.map(|index| reach(clauses, index)).collect();
+    let is_alone = |own: Range<usize>| {
+        reaches.iter().filter(|other| other.start < own.end && own.start < other.end).count() == 1
+    };
+    clauses
+        .iter()
+        .copied()
+        .filter(|clause| clause.direction().is_some() && is_alone(clause.extent()))
+        .collect()
 }

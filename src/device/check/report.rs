@@ -67,7 +67,8 @@ pub enum Event {
 }
 
 /// GCC's libraries come with source lines, in these folders, even if the user's code has none.
-const LIBRARY_FOLDERS: [&str; 5] = ["/libgomp/", "/newlib/", "/libgcc/", "/libatomic/", "/libgfortran/"];
+const LIBRARY_FOLDERS: &[&str] =
+    &["/libgomp/", "/libstdc++-v3/", "/newlib/", "/libgcc/", "/libatomic/", "/libgfortran/"];
 
 /// The call that a user would look at: the first whose source is at hand, or else that is no library's.
 pub fn blamed(place: &Place) -> Option<&StackFrame> {
