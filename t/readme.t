@@ -13,14 +13,14 @@ else
   lacks_gcc=1
 fi
 
-commands=() outputs=()
+commands=() outputs=() fence=$'\x60\x60\x60'
 while IFS= read -r line; do
   case $line in
     '$ '*) commands+=("${line#'$ '}") outputs+=('') ;;
-    '```'*) ;;
+    "$fence"*) ;;
     *) outputs[-1]+=$line$'\n' ;;
   esac
-done < <(sed -n '/^```console/,/^```$/p' "$ROOT/README.md")
+done < <(sed -n "/^${fence}console/,/^$fence\$/p" "$ROOT/README.md")
 
 for index in "${!commands[@]}"; do
   if [[ -n ${lacks_gcc-} && ${commands[index]} == *sum* ]]; then
