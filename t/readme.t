@@ -8,7 +8,8 @@ make -s -C "$ROOT" install CARGO=true BIN="$BIN" PREFIX="$PREFIX" DESTDIR=
 mkdir t
 ln -s "$T/demo" t/demo
 if [ -z "$EMULATOR" ] && command -v x86_64-linux-gnu-accel-nvptx-none-gcc-12 >/dev/null; then
-  gcc() { gcc-12 "$@"; }
+  # Its table of offloaded code draws a warning from the host's linker in a PIE.
+  gcc() { gcc-12 -no-pie "$@"; }
 else
   lacks_gcc=1
 fi

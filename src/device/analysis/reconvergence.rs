@@ -170,8 +170,10 @@ fn rewrite(body: &mut Body, graph: &Graph, search: &Search, pieces: &[Piece]) {
         to if search.is_below(from, to) && latch_of[to] != NONE => latch_of[to] as u32,
         to => piece_of[to] as u32,
     };
-    let mut old: Vec<_> = std::mem::take(&mut body.instructions).into_iter().map(Some).collect();
-    let old_origins = std::mem::take(&mut body.origins);
+    let most = body.instructions.len() + pieces.len();
+    let old = std::mem::replace(&mut body.instructions, Vec::with_capacity(most));
+    let mut old: Vec<_> = old.into_iter().map(Some).collect();
+    let old_origins = std::mem::replace(&mut body.origins, Vec::with_capacity(most));
     // Targets are pieces at first, and then become places.
     let mut starts = Vec::new();
     for (index, &piece) in pieces.iter().enumerate() {

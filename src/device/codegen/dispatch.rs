@@ -119,20 +119,14 @@ fn situation(machine: &mut Machine, entry: &Entry) -> Situation {
         .filter(|other| other.frame == frame && other.state == State::Ready && other.pc > pc);
     let ([_, rows, planes], last) =
         (machine.surroundings.threads, (machine.warp.launched | 1).ilog2() as usize);
-    let mut situation = Situation {
-        varying: Default::default(),
-        is_single: lanes.is_power_of_two(),
-        is_flat: lanes.is_power_of_two() || (rows[0], planes[0]) == (rows[last], planes[last]),
-        limit: ahead.map(|other| other.pc).min().unwrap_or(usize::MAX),
-    };
-    let frame = machine.frame();
-    for (word, inputs) in situation.varying.iter_mut().zip(entry.inputs.chunks(64)) {
-        *word = inputs
-            .iter()
-            .rev()
-            .fold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)));
-    }
-    situation
+    let is_flat = lanes.is_power_of_two() || (rows[0], planes[0]) == (rows[last], planes[last]);
+    let limit = ahead.map(|other| other.pc).min().unwrap_or(usize::MAX);
+    let (frame, mut chunks) = (machine.frame(), entry.inputs.chunks(64));
+    let varying = std::array::from_fn(|_| {
+        let inputs = chunks.next().unwrap_or_default().iter().rev();
+        inputs.fold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)))
+    });
+    Situation { varying, is_single: lanes.is_power_of_two(), is_flat, limit }
 }
 
 /// Whether the lanes have data of their own, unlike those of an OpenMP thread outside `simd`.

@@ -85,7 +85,7 @@ impl Situation {
     #[inline]
     pub fn has_same_lanes(&self, other: &Situation) -> bool {
         (self.is_single, self.is_flat) == (other.is_single, other.is_flat)
-            && self.varying.iter().eq(&other.varying)
+            && self.varying.iter().zip(&other.varying).all(|(own, other)| own == other)
     }
 
     /// Whether a `Lanes` unit that was made for `self` is right for `other`, if perhaps slower.

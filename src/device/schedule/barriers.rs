@@ -70,9 +70,8 @@ impl Barriers {
     }
 
     fn open_if(&mut self, number: usize, test: impl Fn(&Self, &Barrier) -> bool) -> Option<Release> {
-        let barrier = self.barriers[number];
-        (barrier.arrived > 0 && test(self, &barrier)).then(|| {
-            self.barriers[number] = Barrier::default();
+        (self.barriers[number].arrived > 0 && test(self, &self.barriers[number])).then(|| {
+            let barrier = std::mem::take(&mut self.barriers[number]);
             Release { number, barrier, absent: self.expected(&barrier).saturating_sub(barrier.arrived) }
         })
     }

@@ -41,6 +41,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// Takes the next token if it is this punctuation.
+    #[inline]
     pub fn eat(&mut self, punct: u8) -> bool {
         let found = self.next.is(punct);
         if found {
@@ -59,7 +60,9 @@ impl<'a> Tokens<'a> {
 
     /// One or more items with commas between them.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = vec![item(self)?];
+        // Most lists are an instruction's operands.
+        let mut items = Vec::with_capacity(4);
+        items.push(item(self)?);
         while self.eat(b',') {
             items.push(item(self)?);
         }

@@ -124,13 +124,16 @@ impl<'a> Builder<'a> {
         red_zone: u64,
         parameters_in_memory: bool,
     ) -> Self {
-        let tokens = Tokens::new(&unit.source.text, code.clone());
+        /// Hardly any instruction takes less text.
+        const SHORT_INSTRUCTION: usize = 16;
+        let (tokens, mut body) = (Tokens::new(&unit.source.text, code.clone()), empty_body());
+        body.instructions.reserve((code.len() / SHORT_INSTRUCTION).min(1 << 16));
         Builder {
             program,
             unit,
             instruction: tokens.next,
             tokens,
-            body: empty_body(),
+            body,
             scopes: Scopes::default(),
             guard: None,
             origin: Origin { offset: code.start as u32, ..Origin::default() },
@@ -230,7 +233,9 @@ impl<'a> Builder<'a> {
     pub fn apply(&mut self, meaning: &Meaning, d: Reg, sources: [Reg; 4]) {
         let Meaning { formula, primitive, extends } = meaning;
         let kept = self.body.mask(d) & if *extends { u64::MAX } else { formula.result.mask() };
-        if sources.iter().any(|source| self.stack_pointers.contains(source)) && formula.result.bits == 64 {
+        if formula.result.bits == 64
+            && sources.iter().any(|source| *source != ZERO && self.stack_pointers.contains(source))
+        {
             self.stack_pointers.insert(d);
         }
         self.emit(Op::Compute(Compute {

@@ -67,6 +67,8 @@ pub struct Scopes<'a> {
     innermost: HashMap<Key<'a>, usize>,
     outer: Vec<Block<'a>>,
     block: Block<'a>,
+    /// GCC declares each register by itself, and then no name need be tried as a family's member.
+    has_families: bool,
     pub prototypes: Vec<Signature>,
     pub branch_tables: Vec<Vec<Token<'a>>>,
 }
@@ -106,6 +108,7 @@ impl<'a> Scopes<'a> {
 
     pub fn bind(&mut self, name: Token<'a>, binding: Binding) -> Parsed<()> {
         let key = (name.text, matches!(binding, Binding::Family { .. }));
+        self.has_families |= key.1;
         let shadowed = self.innermost.insert(key, self.entries.len());
         // `_` stands for a parameter that has no name.
         if shadowed.is_some_and(|index| index >= self.block.first_entry) && name.text != b"_" {
@@ -118,7 +121,12 @@ impl<'a> Scopes<'a> {
     /// The innermost meaning of a name and, in a family, the member's number.
     pub fn find(&self, name: &[u8]) -> Option<(Binding, u64)> {
         let mut found = self.innermost.get(&(name, false)).map(|&index| (index, 0));
-        let digits = name.iter().rev().take(10).take_while(|byte| byte.is_ascii_digit()).count();
+        let digits = name
+            .iter()
+            .rev()
+            .take(if self.has_families { 10 } else { 0 })
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         for (prefix, number) in (1..=digits).map(|length| name.split_at(name.len() - length)) {
             if let Some(&index) = self.innermost.get(&(prefix, true))
                 && let Binding::Family { count, .. } = self.entries[index].binding

@@ -239,8 +239,8 @@ impl<'a> Builder<'a> {
     fn instruction(&mut self, name: Token<'a>) -> Parsed<()> {
         self.instruction = name;
         let text = str::from_utf8(name.text).unwrap_or_default();
-        let m = &mut Mnemonic::new(text);
-        let lower: fn(&mut Self, &mut Mnemonic, &[Operand<'a>]) -> Parsed<()> = match m.name {
+        let stem = &text[..name.text.iter().take(text.len()).take_while(|&&byte| byte != b'.').count()];
+        let lower: fn(&mut Self, &mut Mnemonic, &[Operand<'a>]) -> Parsed<()> = match stem {
             "mov" => Self::mov,
             "ld" | "ldu" | "st" => Self::load_or_store,
             "cp" if text.starts_with("cp.async")
@@ -260,7 +260,7 @@ impl<'a> Builder<'a> {
             "shfl" | "vote" | "match" | "redux" | "activemask" | "elect" => Self::exchange,
             _ => return self.compute(text),
         };
-        let operands = self.tokens.operands(m.name == "call")?;
+        let (m, operands) = (&mut Mnemonic::new(text), self.tokens.operands(stem == "call")?);
         lower(self, m, &operands)?;
         if m.is_understood() { Ok(()) } else { Err(self.unsupported()) }
     }
