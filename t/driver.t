@@ -15,9 +15,10 @@ has 'a bad image is explained' "$err" 'modules[1]:1: ' 'unresolved symbol answer
 has 'and a kernel that cannot be decoded' "$err" 'kernels.ptx:59: ' frobnicate
 try nvptx-emulate ./memory copies_are_checked
 has 'and a bad copy' "$err" '5 bytes at offset 0 run past the end of an allocation of 4' 'a host address is expected'
-# The smallest leak, one allocation in each round, would be 312 KiB.
-# Left to itself, the device would compile the kernel at some point among them, which takes memory once.
+# The smallest leak in each round would be 312 KiB of the heap, or 40,000 KiB of pages. Left to itself,
+# the device would compile the kernel at some point among the launches, which takes memory once.
 for native in never always; do
-  ok "10,000 launches leak nothing ($native compiled)" test "$(NVPTX_CPU_NATIVE=$native nvptx-emulate ./show grow)" -lt 256
+  read -r heap resident < <(NVPTX_CPU_NATIVE=$native nvptx-emulate ./show grow)
+  ok "10,000 launches leak nothing ($native compiled)" test "$((heap < 128 && resident < 8000))" = 1 -a -n "$resident"
 done
 finish

@@ -1,4 +1,5 @@
 /* A client whose output t/emulate.t looks at. */
+#include <malloc.h>
 #include "client.h"
 
 static int attribute(int which) {
@@ -66,21 +67,22 @@ static long resident_kilobytes(void) {
   return resident * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
-/* Prints by how many kilobytes the process grows in 10,000 launches, each with its own objects. */
+/* Prints by how many kilobytes the heap and the whole process grow in 10,000 launches, each with its
+   own objects. */
 static void grow(void) {
-  long before = 0;
+  long heap = 0, resident = 0;
   start(0);
   for (int round = -1000; round < 10000; round++) {
     CUstream stream;
     CUevent event;
-    if (round == 0) before = resident_kilobytes();
+    if (round == 0) heap = mallinfo2().uordblks, resident = resident_kilobytes();
     CUdeviceptr word = new_word(0);
     OK(cuStreamCreate(&stream, 0) | cuEventCreate(&event, 0));
     OK(launch("add", round % 16 ? NULL : stream, 1, word) | cuEventRecord(event, NULL));
     IS(word_at(word), 1);
     OK(cuStreamDestroy(stream) | cuEventDestroy(event) | cuMemFree(word));
   }
-  printf("%ld\n", resident_kilobytes() - before);
+  printf("%ld %ld\n", ((long)mallinfo2().uordblks - heap) / 1024, resident_kilobytes() - resident);
 }
 
 MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(print), CASE(grow))
