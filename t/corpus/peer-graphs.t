@@ -25,6 +25,11 @@ random_module() {
   object "$1" "${items[@]}"
 }
 
+# ptxas refuses a weak prototype without a body, so we write it as .extern.
+comparable() {
+  without_table "$1" | sed 's/^\.weak \(\.func s[0-9]*;\)/.extern \1/'
+}
+
 linked=0 refused=0 tables=0
 for seed in $(seq "${SEEDS:-400}"); do
   RANDOM=$seed
@@ -58,7 +63,7 @@ for seed in $(seq "${SEEDS:-400}"); do
   else
     linked=$((linked + 1))
     grep -qa __CTOR_LIST__ ours.out && tables=$((tables + 1))
-    cmp -s <(without_table peer.out) <(without_table ours.out) || echo "seed $seed: the images differ"
+    cmp -s <(comparable peer.out) <(comparable ours.out) || echo "seed $seed: the images differ"
     for flags in -B -n -r -nr; do
       cmp -s <("$peer-nm" $flags ours.out a.o) <(nvptx-none-nm $flags ours.out a.o) || echo "seed $seed: nm $flags"
     done
