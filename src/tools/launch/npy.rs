@@ -10,6 +10,7 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 const LONGEST_HEADER: usize = 10_000;
 /// The parser of the header backtracks, and takes exponential time over nested brackets.
 const DEEPEST_NESTING: i32 = 8;
+const TOO_LARGE: &str = "the .npy header is damaged: the array's size overflows";
 
 /// Splits a file into its header and the array's bytes, which a kernel can take as they are.
 pub fn split(file: &[u8]) -> Result<(&[u8], &[u8]), String> {
@@ -39,7 +40,7 @@ pub fn split(file: &[u8]) -> Result<(&[u8], &[u8]), String> {
     {
         Some(size) if size == data.len() as u64 => Ok((&file[..file.len() - data.len()], data)),
         Some(size) => Err(format!("the header promises {size} bytes of data, and there are {}", data.len())),
-        None => Err("the .npy header is damaged: the array's size overflows".into()),
+        None => Err(TOO_LARGE.into()),
     }
 }
 
@@ -59,6 +60,14 @@ fn check_header_size(file: &[u8]) -> Result<(), String> {
         .any(|depth| depth > DEEPEST_NESTING);
     if length > LONGEST_HEADER || is_deep {
         return Err("the .npy header is too complex".into());
+    }
+    // The parser multiplies a shape's lengths without checking.
+    let product = |tuple: &str| {
+        let mut lengths = tuple.split(',').filter_map(|length| length.trim().parse::<u64>().ok());
+        lengths.try_fold(1, |product, length| length.max(1).checked_mul(product))
+    };
+    if String::from_utf8_lossy(text).split(['(', ')', '[', ']']).any(|tuple| product(tuple).is_none()) {
+        return Err(TOO_LARGE.into());
     }
     Ok(())
 }
