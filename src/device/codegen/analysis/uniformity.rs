@@ -5,6 +5,9 @@
 //! and its `x += 1` adds 1 only because all of them load before any stores. So this follows which
 //! registers may differ between lanes. It ignores differences that come from branching, which
 //! can only make it stop early.
+//!
+//! Lanes must also meet before the first of them goes on alone, since it may read what the others
+//! write. That is how an OpenACC vector loop ends, with no instruction to wait at.
 
 use std::collections::BTreeSet;
 
@@ -12,9 +15,10 @@ use foldhash::HashMap;
 
 use super::register_set::RegisterSet;
 use crate::code::Code;
-use crate::ir::{Access, Body, Callee, Op, Order, STACK, Special};
+use crate::ir::{Access, Body, Callee, Compute, Op, Order, STACK, Special, ZERO};
 use crate::ptx::builtins::Builtin;
 use crate::ptx::types::Space;
+use crate::semantics::Operator;
 
 /// Instructions that one analysis may look at, counting each time.
 const MOST_STEPS: usize = 1 << 18;
@@ -24,7 +28,11 @@ pub enum Verdict {
     Runs,
     /// A store to an address that all lanes have, which is fine if it is each one's own stack.
     RunsIfLocal,
+
+    /// For the lanes that pass its guard.
     Stops,
+    /// For all lanes, before its guard is looked at.
+    Gathers,
 }
 
 pub struct Independence<'a> {
@@ -41,11 +49,33 @@ fn may_be_local(access: &Access) -> bool {
     access.likely_spaces().contains(&Space::Local)
 }
 
+/// The predicates that tell a warp's first lane from the others, as `%tid.x != 0` does.
+fn first_lane_tests(body: &Body) -> RegisterSet {
+    let (mut lane_numbers, mut tests) = (RegisterSet::empty(body), RegisterSet::empty(body));
+    for instruction in &body.instructions {
+        let is_lane_number = match instruction.op {
+            Op::Read { special, .. } => matches!(special, Special::Thread(0) | Special::Lane),
+            Op::Compute(Compute { d, sources: [a, b, ..], primitive: Some(primitive), .. })
+                if lane_numbers.contains(a) =>
+            {
+                if matches!(primitive.operator, Operator::Compare(_)) && b == ZERO {
+                    tests.set(d, true);
+                }
+                primitive.operator == Operator::Move
+            }
+            _ => false,
+        };
+        instruction.op.results().iter().for_each(|&register| lane_numbers.set(register, is_lane_number));
+    }
+    tests
+}
+
 impl Independence<'_> {
     /// The verdict on each instruction that lanes reach from `entry`. `None` if that takes too long.
     pub fn verdicts(&self, entry: usize, varying: RegisterSet) -> Option<HashMap<usize, Verdict>> {
         let (body, mut verdicts, mut steps) = (self.body, HashMap::default(), 0);
         let (mut varying_at, mut pending) = (HashMap::from_iter([(entry, varying)]), BTreeSet::from([entry]));
+        let first_lane_tests = first_lane_tests(body);
         'blocks: while let Some(start) = pending.pop_first() {
             let (block, mut varying) = (body.block_from(start), varying_at[&start].clone());
             steps += block.len();
@@ -53,6 +83,13 @@ impl Independence<'_> {
                 return None;
             }
             for pc in block.clone() {
+                let picks_first_lane = body.instructions[pc]
+                    .guard
+                    .is_some_and(|guard| first_lane_tests.contains(guard.predicate));
+                if picks_first_lane {
+                    verdicts.insert(pc, Verdict::Gathers);
+                    continue 'blocks;
+                }
                 // An instruction is seen from two starts if the entry is in the middle of its block.
                 let verdict = self.judge(pc, &mut varying);
                 verdicts.insert(pc, verdict);
@@ -76,6 +113,7 @@ impl Independence<'_> {
     fn judge(&self, pc: usize, varying: &mut RegisterSet) -> Verdict {
         let instruction = &self.body.instructions[pc];
         let reads_varying = instruction.op.sources().any(|source| varying.contains(source));
+
         let gives_varying = match &instruction.op {
             op if op.access().is_some_and(|access| access.order != Order::Plain) => return Verdict::Stops,
             Op::Store { access, .. } if varying.contains(access.base) => return Verdict::Runs,
@@ -114,8 +152,10 @@ pub fn may_run_alone(code: &Code, function: usize) -> bool {
             )
         };
         verdicts.is_some_and(|all| {
-            all.iter()
-                .all(|(&pc, &verdict)| verdict != Verdict::Stops || ends_the_call(&body.instructions[pc].op))
+            all.iter().all(|(&pc, &verdict)| {
+                matches!(verdict, Verdict::Runs | Verdict::RunsIfLocal)
+                    || ends_the_call(&body.instructions[pc].op)
+            })
         })
     };
     code.reachable(function).all(|body| body.is_ok_and(is_independent))

@@ -157,6 +157,16 @@ fn program(choices: &[u8]) -> String {
     author.text + "}"
 }
 
+/// GCC ends an OpenACC vector loop like this, and counts on the lanes having met again.
+#[test]
+fn the_first_lane_sees_what_the_others_wrote_in_a_loop() {
+    let text = ".entry test (.param .u64 words) { .reg .b64 %a; .reg .b32 %i, %sum; .reg .pred %other, %p;
+        ld.param.u64 %a, [words]; mov.u32 %i, %tid.x; setp.ne.u32 %other, %i, 0;
+        again: red.add.u32 [%a], 1; add.u32 %i, %i, 32; setp.lt.u32 %p, %i, 100; @%p bra again;
+        @%other bra end; ld.u32 %sum, [%a]; st.u32 [%a+8], %sum; end: ret; }";
+    assert_eq!(run(text, 1, [32, 1, 1], &[0, 0], Native::Always), Ok(vec![100, 100]));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

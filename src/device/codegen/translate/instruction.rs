@@ -38,6 +38,10 @@ impl Translator<'_> {
     /// Like those that it calls, this returns whether the current block goes on to the next instruction.
     fn instruction(&mut self) -> bool {
         let Instruction { guard, op, .. } = &self.body.instructions[self.pc];
+        if self.verdicts.get(&self.pc) == Some(&Verdict::Gathers) {
+            self.hand_over();
+            return false;
+        }
         match *guard {
             None => {}
             Some(guard) if self.held(guard.predicate).is_uniform() => {
