@@ -73,8 +73,6 @@ impl Scheduler {
         let mut workspace = lock(&self.idle_workspaces).pop().unwrap_or_default();
         let between_turns = || {
             after_head_start();
-            // A kernel may be spinning until another thread, which lacks a core, has done something.
-            std::thread::yield_now();
             self.services.output.flush().map_err(Cause::Host)?;
             self.may_go_on(grid)
         };
