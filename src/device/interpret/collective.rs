@@ -55,6 +55,7 @@ impl<'m> Machine<'m, '_> {
 
     /// Ends the current group's threads, which others may have been waiting for.
     pub(super) fn exit(&mut self) -> Result<(), Cause> {
+        self.deliver_copies(self.warp.current.lanes);
         self.warp.exit();
         if self.warp.others.is_empty() { Ok(()) } else { self.release() }
     }

@@ -1,5 +1,6 @@
 //! The reference executor. It runs one warp, a basic block at a time, with its lanes in lockstep.
 
+mod async_copy;
 mod builtin;
 mod collective;
 mod frame;

@@ -79,6 +79,10 @@ impl<'m> Machine<'m, '_> {
             }
             Op::Collective(collective) => self.arrive_at(collective)?,
             Op::Barrier(_) => self.wait(),
+            Op::AsyncCopy(step) => {
+                self.async_copy(step, lanes);
+                self.warp.current.pc += 1;
+            }
             Op::Builtin { builtin, d, arguments } => self.call_driver(*builtin, *d, arguments)?,
             _ => self.exit()?,
         }

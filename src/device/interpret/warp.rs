@@ -1,5 +1,6 @@
 //! A warp: its calls in progress, and the groups of lanes that are at the same place.
 
+use super::async_copy::CopiesInFlight;
 use super::frame::Frame;
 use crate::code::Code;
 use crate::ir::{Barrier, Body, Op};
@@ -56,6 +57,8 @@ pub struct Warp {
     pub others: Vec<Group>,
     /// At the last barrier that it came to.
     pub arrival: Arrival,
+    /// For each lane, once any has used `cp.async`.
+    pub(super) copies_in_flight: Vec<CopiesInFlight>,
     unused_frames: Vec<usize>,
     live_registers: usize,
     impatience: u64,

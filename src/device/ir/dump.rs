@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::body::Body;
-use super::instruction::{Callee, DISCARD, Op, Reg};
+use super::instruction::{AsyncCopy, Callee, DISCARD, Op, Reg};
 
 impl Body {
     fn list(&self, registers: impl Iterator<Item = Reg>) -> String {
@@ -41,6 +41,9 @@ fn name(op: &Op) -> String {
         Op::Sleep { .. } => "Sleep".into(),
         Op::Collective(collective) => format!("{:?}", collective.exchange),
         Op::Barrier(barrier) => if barrier.waits { "Barrier" } else { "Arrive" }.into(),
+        Op::AsyncCopy(AsyncCopy::Withhold(_)) => "WithholdCopy".into(),
+        Op::AsyncCopy(AsyncCopy::Commit) => "CommitCopies".into(),
+        Op::AsyncCopy(AsyncCopy::Wait { groups_left }) => format!("WaitForCopies/{groups_left}"),
         Op::Builtin { builtin, .. } => format!("{builtin:?}"),
     }
 }

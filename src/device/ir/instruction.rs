@@ -81,6 +81,7 @@ pub enum Op {
     },
     Collective(Box<Collective>),
     Barrier(Barrier),
+    AsyncCopy(AsyncCopy),
     /// The body of one of the driver's functions.
     Builtin {
         builtin: Builtin,
@@ -165,6 +166,11 @@ impl Access {
             order: Order::Plain,
             regions_seen: AtomicU8::new(0),
         }
+    }
+
+    /// Another access to the same bytes.
+    pub fn again(&self) -> Access {
+        Access { regions_seen: AtomicU8::new(0), ..*self }
     }
 
     /// The generic address, given the value of the base.
@@ -277,6 +283,16 @@ pub struct Barrier {
     pub d: Reg,
 }
 
+/// What `cp.async` does besides its load and its store.
+pub enum AsyncCopy {
+    /// Keeps back the bytes that were just stored there.
+    Withhold(Box<Access>),
+    Commit,
+    Wait {
+        groups_left: u64,
+    },
+}
+
 impl Op {
     /// The registers that it writes.
     pub fn results(&self) -> &[Reg] {
@@ -299,6 +315,7 @@ impl Op {
         let (list, more): (&[Reg], [Reg; 3]) = match self {
             Op::Compute(compute) => (&compute.sources, [ZERO; 3]),
             Op::Load { access, .. } => (&[], [access.base, ZERO, ZERO]),
+            Op::AsyncCopy(AsyncCopy::Withhold(access)) => (&[], [access.base, ZERO, ZERO]),
             Op::Store { access, values } => (values, [access.base, ZERO, ZERO]),
             Op::Atomic(atomic) => (&atomic.sources, [atomic.access.base, ZERO, ZERO]),
             &Op::Reserve { bytes, .. } => (&[], [bytes, STACK, ZERO]),

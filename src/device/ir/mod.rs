@@ -7,7 +7,7 @@ mod lower;
 
 pub use body::{Body, SourceLine};
 pub use instruction::{
-    Access, Atomic, AtomicOperation, Barrier, Call, Callee, Collective, Compute, DISCARD, FRAME, Guard,
-    Instruction, LaunchRegister, Op, Order, Reg, STACK, Special, ZERO,
+    Access, AsyncCopy, Atomic, AtomicOperation, Barrier, Call, Callee, Collective, Compute, DISCARD, FRAME,
+    Guard, Instruction, LaunchRegister, Op, Order, Reg, STACK, Special, ZERO,
 };
 pub use lower::lower;

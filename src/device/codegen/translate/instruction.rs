@@ -70,7 +70,11 @@ impl Translator<'_> {
     fn operation(&mut self, op: &Op) -> bool {
         match op {
             Op::Barrier(barrier) => return self.leave_at_barrier(barrier),
-            Op::Exit | Op::Trap(_) | Op::Sleep { .. } | Op::Read { special: Special::Clock(_), .. } => {
+            Op::Exit
+            | Op::Trap(_)
+            | Op::Sleep { .. }
+            | Op::AsyncCopy(_)
+            | Op::Read { special: Special::Clock(_), .. } => {
                 return self.leave_for_interpreter();
             }
             Op::Return => return self.leave_function(),

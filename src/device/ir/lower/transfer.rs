@@ -3,7 +3,9 @@
 use super::builder::{Builder, Value};
 use super::compute::claim_vector;
 use super::scope::{Binding, Register};
-use crate::ir::instruction::{Access, Atomic, AtomicOperation, DISCARD, Guard, Op, Order, Reg, STACK, ZERO};
+use crate::ir::instruction::{
+    Access, AsyncCopy, Atomic, AtomicOperation, DISCARD, Guard, Op, Order, Reg, STACK, ZERO,
+};
 use crate::limits::MOST_STACK_BYTES;
 use crate::load::Symbol;
 use crate::memory::Region;
@@ -146,11 +148,10 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// `cp.async` copies at once, so its groups and waits have nothing to do.
     pub fn copy_async(&mut self, m: &mut Mnemonic, operands: &[Operand<'a>]) -> Parsed<()> {
         m.flag("async");
-        if m.one_of(&["commit_group", "wait_group", "wait_all"]).is_some() {
-            return Ok(());
+        if let Some(step) = m.one_of(&["commit_group", "wait_group", "wait_all"]) {
+            return self.group_copies(step, operands);
         }
         let operands = without_policy(m, operands);
         claim_order(m);
@@ -170,7 +171,29 @@ impl<'a> Builder<'a> {
             _ => return Err(self.malformed("at most 4 operands")),
         }
         let access = self.access(to, to_space, Type::B32, words)?;
+        let withhold = AsyncCopy::Withhold(Box::new(access.again()));
         self.emit(Op::Store { access, values: data });
+        self.emit(Op::AsyncCopy(withhold));
+        Ok(())
+    }
+
+    fn group_copies(&mut self, step: &str, operands: &[Operand<'a>]) -> Parsed<()> {
+        let steps = match (step, operands) {
+            ("commit_group", []) => vec![AsyncCopy::Commit],
+            ("wait_all", []) => vec![AsyncCopy::Commit, AsyncCopy::Wait { groups_left: 0 }],
+            ("wait_group", _) => {
+                let count = if let [Operand::Scalar(Scalar::Constant(count))] = operands {
+                    count.integer()
+                } else {
+                    None
+                };
+                vec![AsyncCopy::Wait {
+                    groups_left: count.ok_or_else(|| self.malformed("a constant number of groups"))?,
+                }]
+            }
+            _ => return Err(self.malformed("no operands")),
+        };
+        steps.into_iter().for_each(|step| self.emit(Op::AsyncCopy(step)));
         Ok(())
     }
 
