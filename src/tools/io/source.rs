@@ -91,7 +91,9 @@ impl Source {
         let metadata = file.metadata().map_err(unreadable)?;
         let bytes = if metadata.is_file() {
             let bytes = map_or_read(&file, &metadata, &name, path);
-            if file.metadata().is_ok_and(|after| mapping::was_rewritten(&metadata, &after)) {
+            // A mapping is watched for as long as it lasts, and a read of the right length needs no second look.
+            let is_odd = matches!(&bytes, Ok(Bytes::Read(read)) if read.len() as u64 != metadata.len());
+            if is_odd && file.metadata().is_ok_and(|after| mapping::was_rewritten(&metadata, &after)) {
                 return Err(mapping::changed(&name));
             }
             bytes
@@ -156,9 +158,13 @@ fn map_or_read(mut file: &File, metadata: &Metadata, name: &str, path: &Path) ->
         return Ok(Bytes::Mapped(mapping));
     }
     let mut bytes = Vec::new();
-    bytes.try_reserve_exact(length as usize)?;
-    bytes.resize(length as usize, 0);
-    // The files of /proc claim to be empty.
-    if length == 0 { file.read_to_end(&mut bytes).map(drop) } else { file.read_exact(&mut bytes) }?;
+    // With room for one more byte, a single read also shows that the file ends where it did.
+    bytes.try_reserve_exact(length as usize + 1)?;
+    bytes.resize(length as usize + 1, 0);
+    let count = file.read(&mut bytes)?;
+    bytes.truncate(count);
+    if count as u64 != length {
+        file.read_to_end(&mut bytes)?;
+    }
     Ok(Bytes::Read(bytes))
 }
