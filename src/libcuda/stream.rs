@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use crate::context::Context;
-use crate::device::runtime::Cause;
+use crate::device::runtime::Fault;
 use crate::handle::{Handle, Table};
 use crate::message::explain;
 use crate::ptx::error;
@@ -113,9 +113,7 @@ impl Stream {
         let job = move || {
             predecessors.iter().for_each(Milestone::wait);
             if catch_unwind(AssertUnwindSafe(|| work(&context))).is_err() {
-                context.fail(
-                    &Cause::Host(error::Error::new("the CPU device has a bug; please report it")).into(),
-                );
+                context.fail(&Fault::of_panic());
             }
         };
         self.queue.submit(Box::new(job)).map_err(|cause| {

@@ -58,7 +58,7 @@ unsafe extern "C" fn GOMP_target_ext(
                 device, function, count, addresses, sizes, kinds, flags, depend, arguments,
             )
         };
-        let count = if flags == 0 && depend.is_null() { count } else { 0 };
+        let count = if is_immediate(flags, depend) { count } else { 0 };
         around(Target::OpenMp(device), Construct::Compute, &clauses(count, addresses, sizes, kinds), run)
     }
 }
@@ -111,7 +111,7 @@ unsafe extern "C" fn GOMP_target_enter_exit_data(
                 device, count, addresses, sizes, kinds, flags, depend,
             )
         };
-        let count = if flags == 0 && depend.is_null() { count } else { 0 };
+        let count = if is_immediate(flags, depend) { count } else { 0 };
         around(Target::OpenMp(device), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
     }
 }
@@ -175,6 +175,11 @@ variadic_entry_points!(
     a0 a1 a2 a3 a4 a5 a6 a7 b0 b1 b2 b3 b4 b5 b6 b7 c0 c1 c2 c3 c4 c5 c6 c7 d0 d1 d2 d3 d4 d5 d6 d7
     e0 e1 e2 e3 e4 e5 e6 e7 f0 f1 f2 f3 f4 f5 f6 f7 g0 g1 g2 g3 g4 g5 g6 g7 h0 h1 h2 h3 h4 h5 h6 h7
 );
+
+/// Whether an OpenMP construct has neither `nowait` nor `depend`.
+fn is_immediate(flags: c_uint, depend: *mut c_void) -> bool {
+    flags == 0 && depend.is_null()
+}
 
 /// Whether the tags of a launch, which end with 0, have no `async` and no `wait`.
 fn has_only_dimensions(words: &[usize]) -> bool {
