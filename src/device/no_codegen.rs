@@ -1,7 +1,9 @@
 //! Takes the place of `codegen` where there is none: the interpreter does all the work.
 
+use std::marker::PhantomData;
+
 use crate::code::Code;
-use crate::interpret::{Machine, Stop};
+use crate::interpret::{Machine, Stop, Surroundings, Warp};
 use crate::runtime::Cause;
 use crate::settings::Native;
 
@@ -16,8 +18,21 @@ impl Accelerator {
 #[derive(Default)]
 pub struct Dispatcher;
 
+#[derive(Default)]
+pub struct Shortcuts<'a>(PhantomData<&'a Accelerator>);
+
 impl Dispatcher {
-    pub fn step(&mut self, machine: &mut Machine, _: &Accelerator, _: Native) -> Result<Option<Stop>, Cause> {
+    pub fn take_shortcut(&mut self, _: &mut Warp, _: &Surroundings, _: &mut Shortcuts, _: &mut i64) -> bool {
+        false
+    }
+
+    pub fn step(
+        &mut self,
+        machine: &mut Machine,
+        _: &Accelerator,
+        _: &mut Shortcuts,
+        _: Native,
+    ) -> Result<Option<Stop>, Cause> {
         machine.run_block().map(|()| None)
     }
 }

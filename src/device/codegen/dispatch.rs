@@ -2,11 +2,12 @@
 //! the interpreter.
 
 use super::compiler::{Accelerator, Compiler};
-use super::context::{Context, NOT_STARTED};
-use super::profile::{Entry, Situation, Versions};
-use super::resume::{Ending, Resumption};
+use super::context::{Context, NOT_STARTED, Outcome};
+use super::profile::{Entry, MOST_INPUTS, Situation, Versions, is_flat};
+use super::resume::{Ending, Resumption, leave_unit};
+use super::shortcut::{Shortcut, Shortcuts};
 use super::unit::{Mode, Unit};
-use crate::interpret::{Group, Machine, State, Stop};
+use crate::interpret::{Group, Machine, State, Stop, Surroundings, Warp};
 use crate::lanes::first;
 use crate::limits::WARP_SIZE;
 use crate::ptx::types::Type;
@@ -29,10 +30,11 @@ pub struct Dispatcher {
 impl Dispatcher {
     /// Says why the warp's turn has ended, if that is known already.
     #[inline]
-    pub fn step(
+    pub fn step<'a>(
         &mut self,
         machine: &mut Machine,
-        accelerator: &Accelerator,
+        accelerator: &'a Accelerator,
+        shortcuts: &mut Shortcuts<'a>,
         policy: Native,
     ) -> Result<Option<Stop>, Cause> {
         let Group { lanes, frame, pc, needs_interpreter, .. } = machine.warp.current;
@@ -59,29 +61,52 @@ impl Dispatcher {
         let Some((variant, unit)) = variant.and_then(|variant| Some((variant, variant.1.newest()?))) else {
             return interpret(machine);
         };
-        let Ending { is_at_barrier, is_surprised } = self.run(machine, compiler, unit)?;
+        let outcome = self.run(machine.warp, machine.surroundings, unit, machine.fuel);
+        machine.spend((machine.fuel - outcome.fuel).clamp(0, u32::MAX.into()) as u32);
+        let resumption = Resumption { machine, context: &mut self.context, compiler, unit };
+        let Ending { is_at_barrier, is_surprised } = resumption.resume(outcome.value as usize)?;
         if is_surprised {
             compiler.reconsider(pc, entry, variant);
+        } else if is_at_barrier {
+            shortcuts.remember(Shortcut { function, pc, entry, situation: &variant.0, unit });
         }
         Ok((is_at_barrier && machine.warp.others.is_empty()).then_some(Stop::Barrier))
     }
 
+    /// Runs a warp that has passed a barrier, if there is a shortcut from there, and takes what that
+    /// costs from `fuel`. True if it has come to the next barrier. Otherwise its turn is still to be had.
     #[inline]
-    fn run(&mut self, machine: &mut Machine, compiler: Compiler, unit: &Unit) -> Result<Ending, Cause> {
-        let (context, surroundings, lanes) =
-            (&mut *self.context, machine.surroundings, machine.warp.current.lanes);
+    pub fn take_shortcut(
+        &mut self,
+        warp: &mut Warp,
+        surroundings: &Surroundings,
+        shortcuts: &mut Shortcuts,
+        fuel: &mut i64,
+    ) -> bool {
+        let Some(unit) = shortcuts.unit_for(warp, surroundings) else { return false };
+        let (pc, outcome) = (warp.current.pc, self.run(warp, surroundings, unit, *fuel));
+        *fuel = outcome.fuel;
+        let (_, Ending { is_at_barrier, is_surprised }) = leave_unit(warp, &self.context, unit, 0);
+        if is_surprised {
+            shortcuts.close(pc);
+        }
+        is_at_barrier && warp.others.is_empty()
+    }
+
+    #[inline(always)]
+    fn run(&mut self, warp: &mut Warp, surroundings: &Surroundings, unit: &Unit, fuel: i64) -> Outcome {
+        let (context, lanes) = (&mut *self.context, warp.current.lanes);
         context.table = surroundings.memory.table_address();
         (context.shared, context.shared_size) = surroundings.memory.shared();
         (context.stacks, context.stack_stride, context.stack_size) = surroundings.memory.stacks();
         (context.lane, context.stack) = (first(lanes), context.stacks + first(lanes) * context.stack_stride);
-        (context.lanes, context.absent) = (lanes, machine.warp.live & !lanes);
+        (context.lanes, context.absent) = (lanes, warp.live & !lanes);
         context.launch_registers = surroundings.registers.as_ptr().expose_provenance();
         context.threads = surroundings.threads.as_ptr().expose_provenance();
         context.services = std::ptr::from_ref(surroundings.services).expose_provenance();
         context.host_stack_limit = std::ptr::from_ref(&lanes).addr().saturating_sub(HOST_STACK_BYTES);
-        let fuel = machine.fuel;
         context.fuel = fuel;
-        let frame = machine.frame();
+        let frame = &mut warp.frames[warp.current.frame];
         unit.masks.iter().for_each(|&register| frame.gather_truth(register));
         if unit.mode == Mode::Lanes {
             frame.make_room();
@@ -99,9 +124,7 @@ impl Dispatcher {
         let (scalars, vectors) = frame.raw_parts();
         // SAFETY: the unit was made from this frame's function, and the frame has room for the lanes
         // that it touches. The context's addresses come from `surroundings`, which outlives the call.
-        let outcome = unsafe { unit.code.run(context, fuel, scalars, vectors) };
-        machine.spend((fuel - outcome.fuel).clamp(0, u32::MAX.into()) as u32);
-        Resumption { machine, context, compiler, unit }.resume(outcome.value as usize)
+        unsafe { unit.code.run(context, fuel, scalars, vectors) }
     }
 }
 
@@ -117,15 +140,13 @@ fn situation(machine: &mut Machine, entry: &Entry) -> Situation {
         .others
         .iter()
         .filter(|other| other.frame == frame && other.state == State::Ready && other.pc > pc);
-    let ([_, rows, planes], last) =
-        (machine.surroundings.threads, (machine.warp.launched | 1).ilog2() as usize);
-    let is_flat = lanes.is_power_of_two() || (rows[0], planes[0]) == (rows[last], planes[last]);
+    let is_flat = lanes.is_power_of_two() || is_flat(machine.surroundings.threads, machine.warp.launched);
     let limit = ahead.map(|other| other.pc).min().unwrap_or(usize::MAX);
-    let (frame, mut chunks) = (machine.frame(), entry.inputs.chunks(64));
-    let varying = std::array::from_fn(|_| {
-        let inputs = chunks.next().unwrap_or_default().iter().rev();
-        inputs.fold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)))
-    });
+    let (frame, mut varying) = (machine.frame(), [0; MOST_INPUTS / 64]);
+    for (word, inputs) in varying.iter_mut().zip(entry.inputs.chunks(64)) {
+        *word =
+            inputs.iter().rfold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)));
+    }
     Situation { varying, is_single: lanes.is_power_of_two(), is_flat, limit }
 }
 

@@ -11,6 +11,7 @@ mod dispatch;
 mod executable;
 mod profile;
 mod resume;
+mod shortcut;
 mod slots;
 #[cfg(test)]
 mod tests;
@@ -19,3 +20,4 @@ mod unit;
 
 pub use compiler::Accelerator;
 pub use dispatch::Dispatcher;
+pub use shortcut::Shortcuts;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use super::analysis::Facts;
 use super::unit::{Mode, Unit};
 use crate::ir::{Body, Reg};
+use crate::lanes::{Lanes, Mask};
 
 /// A unit is made again when its guesses fail. The last version makes none.
 pub const VERSIONS: usize = 4;
@@ -74,6 +75,13 @@ impl Profile {
     pub fn earn(&self, instructions: i64) {
         self.credit.store(self.credit() + instructions, Relaxed);
     }
+}
+
+/// Whether `%tid.y` and `%tid.z` are the same in all the lanes that a warp was launched with.
+#[inline]
+pub fn is_flat([_, rows, planes]: &[Lanes; 3], launched: Mask) -> bool {
+    let last = (launched | 1).ilog2() as usize;
+    (rows[0], planes[0]) == (rows[last], planes[last])
 }
 
 impl Situation {

@@ -4,9 +4,10 @@ use super::compiler::Compiler;
 use super::context::{Context, NOT_STARTED};
 use super::slots::Slots;
 use super::unit::{Exit, Form, Mode, Reason, Unit};
-use crate::interpret::{Group, Machine};
-use crate::ir::Op;
+use crate::interpret::{Frame, Group, Machine, Warp};
+use crate::ir::{Op, Reg};
 use crate::lanes::{Mask, first};
+use crate::limits::WARP_SIZE;
 use crate::runtime::Cause;
 
 /// What a run of the lanes costs of a turn at least, so that every loop uses some fuel.
@@ -36,71 +37,82 @@ impl Reason {
     }
 }
 
-fn take_exit(machine: &mut Machine, exit: &Exit, values: &[u64]) {
-    let (lanes, frame) = (machine.warp.current.lanes, machine.frame());
-    for (&(register, form), &value) in exit.saved.iter().zip(values) {
+#[inline]
+fn take_exit(warp: &mut Warp, exit: &Exit, values: &[u64]) {
+    if !exit.saved.is_empty() {
+        restore(&mut warp.frames[warp.current.frame], warp.current.lanes, &exit.saved, values);
+    }
+    (warp.current.pc, warp.current.needs_interpreter) = (exit.pc, exit.reason.needs_interpreter());
+}
+
+#[inline(never)]
+fn restore(frame: &mut Frame, lanes: Mask, saved: &[(Reg, Form)], values: &[u64]) {
+    for (&(register, form), &value) in saved.iter().zip(values) {
         match form {
             Form::Uniform => frame.set_uniform(register, lanes, value),
             Form::Lane => frame.set_vector(register, lanes, &std::array::from_fn(|lane| lane as u64)),
             Form::Mask => frame.set_vector(register, lanes, &std::array::from_fn(|lane| value >> lane & 1)),
         }
     }
-    let current = &mut machine.warp.current;
-    (current.pc, current.needs_interpreter) = (exit.pc, exit.reason.needs_interpreter());
+}
+
+/// Does all but rebuild the calls that were in progress. `returned` is the unit's result, which
+/// means nothing for a `Lanes` unit.
+#[inline(always)]
+pub fn leave_unit(warp: &mut Warp, context: &Context, unit: &Unit, returned: usize) -> (Reason, Ending) {
+    let taken = &context.exits;
+    let differ = || taken.iter().fold(0, |differences, own| differences | own ^ taken[0]) != 0;
+    let (exit, others_were_surprised) = match unit.mode {
+        Mode::Lanes if warp.current.lanes != Mask::MAX || differ() => regroup(warp, taken, unit),
+        Mode::Lanes => (taken[0] as usize, false),
+        _ => (returned, false),
+    };
+    let exit = &unit.exits[exit];
+    take_exit(warp, exit, &context.spilled);
+    if let Reason::Barrier(arrival) = &exit.reason {
+        warp.arrival = *arrival;
+    }
+    let is_at_barrier = matches!(exit.reason, Reason::Barrier(_));
+    (exit.reason, Ending { is_at_barrier, is_surprised: others_were_surprised || exit.reason.is_surprise() })
+}
+
+/// Leaves in the current group the lanes of one exit, and returns that. It is the one in a call, if any is.
+#[inline(never)]
+fn regroup(warp: &mut Warp, taken: &[u32; WARP_SIZE], unit: &Unit) -> (usize, bool) {
+    let group = warp.current;
+    let lanes_at = |exit: u32| {
+        group.lanes
+            & taken.iter().enumerate().fold(0, |mask, (lane, &own)| mask | Mask::from(own == exit) << lane)
+    };
+    let not_started = lanes_at(NOT_STARTED);
+    let last = taken[((group.lanes & !not_started) | 1).ilog2() as usize];
+    warp.park(Group { lanes: not_started, ..group });
+    warp.current.lanes = lanes_at(last);
+    let (mut rest, mut is_surprised) = (group.lanes & !not_started & !lanes_at(last), false);
+    while rest != 0 {
+        let (lanes, Exit { pc, reason, .. }) =
+            (lanes_at(taken[first(rest)]), &unit.exits[taken[first(rest)] as usize]);
+        warp.park(Group { lanes, pc: *pc, needs_interpreter: reason.needs_interpreter(), ..group });
+        (rest, is_surprised) = (rest & !lanes, is_surprised || reason.is_surprise());
+    }
+    (last as usize, is_surprised)
 }
 
 impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
     /// `exit` is what the unit has returned.
     #[inline]
     pub fn resume(mut self, exit: usize) -> Result<Ending, Cause> {
-        let (exit, others_were_surprised) =
-            if self.unit.mode == Mode::Lanes { self.regroup() } else { (exit, false) };
-        let exit = &self.unit.exits[exit];
-        take_exit(self.machine, exit, &self.context.spilled);
-        if exit.reason == Reason::InCall {
+        if self.unit.mode == Mode::Lanes {
+            self.machine.spend(LANES_COST);
+        }
+        let (reason, ending) = leave_unit(self.machine.warp, self.context, self.unit, exit);
+        if reason == Reason::InCall {
             let rebuilt = self.rebuild_calls();
             self.context.suspended.clear();
             self.context.suspended_values.clear();
             rebuilt?;
         }
-        if let Reason::Barrier(arrival) = &exit.reason {
-            self.machine.warp.arrival = *arrival;
-        }
-        Ok(Ending {
-            is_at_barrier: matches!(exit.reason, Reason::Barrier(_)),
-            is_surprised: others_were_surprised || exit.reason.is_surprise(),
-        })
-    }
-
-    /// Leaves in the current group the lanes of one exit, and returns that. It is the one in a call, if any is.
-    fn regroup(&mut self) -> (usize, bool) {
-        self.machine.spend(LANES_COST);
-        let (taken, group) = (&self.context.exits, self.machine.warp.current);
-        let lanes_at = |exit: u32| {
-            group.lanes
-                & taken
-                    .iter()
-                    .enumerate()
-                    .fold(0, |mask, (lane, &own)| mask | Mask::from(own == exit) << lane)
-        };
-        if group.lanes == Mask::MAX
-            && taken.iter().fold(0, |differences, own| differences | own ^ taken[0]) == 0
-        {
-            return (taken[0] as usize, false);
-        }
-        let not_started = lanes_at(NOT_STARTED);
-        let last = taken[((group.lanes & !not_started) | 1).ilog2() as usize];
-        self.machine.warp.park(Group { lanes: not_started, ..group });
-        self.machine.warp.current.lanes = lanes_at(last);
-        let (mut rest, mut is_surprised) = (group.lanes & !not_started & !lanes_at(last), false);
-        while rest != 0 {
-            let (lanes, Exit { pc, reason, .. }) =
-                (lanes_at(taken[first(rest)]), &self.unit.exits[taken[first(rest)] as usize]);
-            let needs_interpreter = reason.needs_interpreter();
-            self.machine.warp.park(Group { lanes, pc: *pc, needs_interpreter, ..group });
-            (rest, is_surprised) = (rest & !lanes, is_surprised || reason.is_surprise());
-        }
-        (last as usize, is_surprised)
+        Ok(ending)
     }
 
     /// Makes a frame for each call that was in progress on the host's stack, from the outside in.
@@ -114,7 +126,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             };
             let (exit, values) = (&unit.exits[call.exit], &mut self.context.suspended_values);
             let start = values.len() - exit.saved.len();
-            take_exit(self.machine, exit, &values[start..]);
+            take_exit(self.machine.warp, exit, &values[start..]);
             values.truncate(start);
             if exit.reason.is_surprise() {
                 callee.reconsider_callable(mode);
@@ -139,10 +151,8 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
     }
 
     fn enter(&mut self, function: usize) -> Result<Compiler<'r>, Cause> {
-        let (Group { lanes, frame: caller, pc, .. }, body) =
-            (self.machine.warp.current, self.machine.body_of(function)?);
-        let frame = self.machine.warp.push_frame(function, body, lanes, Some((caller, pc)))?;
-        self.machine.warp.current = Group { lanes, frame, ..Group::default() };
+        let body = self.machine.body_of(function)?;
+        self.machine.warp.enter(function, body)?;
         Ok(Compiler {
             function,
             body,

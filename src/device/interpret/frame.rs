@@ -169,12 +169,16 @@ impl Frame {
 }
 
 /// The value that some lanes have in common, if they do.
-#[inline]
+#[inline(always)]
 fn agreed(values: &Lanes, lanes: Mask) -> Option<u64> {
     let value = values[first(lanes)];
-    let all_agree = || match lanes {
+    (values[(lanes | 1).ilog2() as usize] == value && all_have(values, lanes, value)).then_some(value)
+}
+
+#[inline(never)]
+fn all_have(values: &Lanes, lanes: Mask, value: u64) -> bool {
+    match lanes {
         Mask::MAX => values.iter().fold(0, |differences, other| differences | other ^ value) == 0,
         _ => members(lanes).all(|lane| values[lane] == value),
-    };
-    (values[(lanes | 1).ilog2() as usize] == value && all_agree()).then_some(value)
+    }
 }

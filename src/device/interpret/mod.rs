@@ -11,6 +11,7 @@ mod surroundings;
 mod trace;
 mod warp;
 
+pub use frame::Frame;
 pub use machine::{Machine, Stop};
 pub use observer::{Observer, Position};
 pub use step::CALL_COST;

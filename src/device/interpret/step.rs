@@ -279,10 +279,15 @@ impl<'m> Machine<'m, '_> {
                 self.surroundings.code.program.callable_at(address, prototype).map_err(Cause::BadCall)?
             }
         };
-        let (Group { lanes, frame: caller, pc, .. }, body) = (self.warp.current, self.body_of(function)?);
-        let frame = self.warp.push_frame(function, body, lanes, Some((caller, pc)))?;
-        self.pass(caller, call.arguments.iter().copied(), frame, body, body.parameters.clone());
-        self.warp.current = Group { lanes, frame, ..Group::default() };
+        let (caller, body) = (self.warp.current.frame, self.body_of(function)?);
+        self.warp.enter(function, body)?;
+        self.pass(
+            caller,
+            call.arguments.iter().copied(),
+            self.warp.current.frame,
+            body,
+            body.parameters.clone(),
+        );
         self.spend(CALL_COST);
         self.tell(self.warp.current, |observer, at| observer.entered(at))
     }

@@ -76,7 +76,15 @@ impl Warp {
         Ok(())
     }
 
-    pub fn push_frame(
+    /// Takes the current group into the function that it calls.
+    pub fn enter(&mut self, function: usize, body: &Body) -> Result<(), Cause> {
+        let Group { lanes, frame: caller, pc, .. } = self.current;
+        let frame = self.push_frame(function, body, lanes, Some((caller, pc)))?;
+        self.current = Group { lanes, frame, ..Group::default() };
+        Ok(())
+    }
+
+    fn push_frame(
         &mut self,
         function: usize,
         body: &Body,
@@ -178,12 +186,17 @@ impl Warp {
     }
 
     /// Moves every lane past the barrier that the warp is at, with the outcome of its vote.
+    #[inline]
     pub fn pass_barrier(&mut self, code: &Code, ayes: u32, voters: u32) {
         if self.others.is_empty() {
             // Generated code leaves a whole warp at a plain barrier without setting it aside.
             (self.current.pc, self.current.needs_interpreter) = (self.current.pc + 1, false);
-            return;
+        } else {
+            self.pass_barrier_in_groups(code, ayes, voters);
         }
+    }
+
+    fn pass_barrier_in_groups(&mut self, code: &Code, ayes: u32, voters: u32) {
         for group in &mut self.others {
             let frame = &mut self.frames[group.frame];
             if let Ok(body) = code.body(frame.function)

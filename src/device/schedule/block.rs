@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::barriers::{Barriers, Release};
 use super::grid::Grid;
-use crate::codegen::Dispatcher;
-use crate::interpret::{Machine, Observer, Stop, Surroundings, Warp};
+use crate::codegen::{Dispatcher, Shortcuts};
+use crate::interpret::{Machine, Observer, Stop, Warp};
 use crate::ir::{LaunchRegister, STACK};
 use crate::lanes::{Mask, members};
 use crate::limits::WARP_SIZE;
@@ -15,6 +15,8 @@ use crate::settings::Native;
 
 /// The length of a turn, in instructions.
 const TURN: i64 = 1 << 20;
+/// What a turn counts for at least, since straight code uses no fuel.
+const LEAST_COST: i64 = 1024;
 
 /// What a thread keeps from one block to the next, and from one launch to the next.
 #[derive(Default)]
@@ -35,6 +37,7 @@ pub struct Block<'b, 'o> {
     pub workspace: &'b mut Workspace,
     pub observers: &'b mut [Box<dyn Observer + 'o>],
     pub native: Native,
+    pub shortcuts: Shortcuts<'b>,
     pub registers: [u64; LaunchRegister::COUNT],
     /// Called now and then while a block runs, and so even in an endless loop. It may end the launch.
     pub between_turns: &'b dyn Fn() -> Result<(), Cause>,
@@ -42,7 +45,7 @@ pub struct Block<'b, 'o> {
     pub patience: i64,
 }
 
-impl Block<'_, '_> {
+impl<'b> Block<'b, '_> {
     pub fn run(&mut self, coordinates: [u64; 3]) -> Result<(), Fault> {
         self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&coordinates);
         self.observers.iter_mut().for_each(|observer| observer.block_starts());
@@ -60,7 +63,7 @@ impl Block<'_, '_> {
                 match barriers.give_up_on_exited() {
                     Some(release) => self.release(release, &seat_of),
                     None => {
-                        return self.with_machine(self.workspace.seats[seat].index, seat, |_, _| {
+                        return self.with_machine(self.workspace.seats[seat].index, seat, |_, _, _| {
                             Err(Cause::Deadlock)
                         });
                     }
@@ -70,7 +73,9 @@ impl Block<'_, '_> {
             let is_new = seat_of[warp].is_none();
             let seat =
                 *seat_of[warp].get_or_insert_with(|| self.workspace.free_seats.pop().unwrap_or_default());
-            let release = match self.take_turn(warp, seat, is_new)? {
+            let is_at_barrier = !is_new && self.patience > 0 && self.take_shortcut(warp, seat);
+            let stop = if is_at_barrier { Stop::Barrier } else { self.take_turn(warp, seat, is_new)? };
+            let release = match stop {
                 Stop::OutOfFuel => {
                     self.workspace.ready.push_back(warp);
                     None
@@ -83,7 +88,7 @@ impl Block<'_, '_> {
                     }
                     barriers.arrive(warp, self.workspace.seats[seat].live.count_ones(), arrival)
                 }
-                Stop::Stuck => return self.with_machine(warp, seat, |_, _| Err(Cause::Deadlock)),
+                Stop::Stuck => return self.with_machine(warp, seat, |_, _, _| Err(Cause::Deadlock)),
                 Stop::Exited => {
                     self.workspace.free_seats.extend(seat_of[warp].take());
                     barriers.leave()
@@ -108,13 +113,22 @@ impl Block<'_, '_> {
         }
     }
 
+    fn take_shortcut(&mut self, warp: usize, seat: usize) -> bool {
+        self.patience -= LEAST_COST;
+        self.registers[LaunchRegister::WARP] = warp as u64;
+        let Workspace { memory, seats, dispatcher, .. } = &mut *self.workspace;
+        let surroundings =
+            self.grid.surroundings(warp, self.services, memory.view(self.global, seat), &self.registers);
+        dispatcher.take_shortcut(&mut seats[seat], &surroundings, &mut self.shortcuts, &mut self.patience)
+    }
+
+    // Inlined, it would crowd the shortcut's values out of the host's registers.
+    #[inline(never)]
     fn take_turn(&mut self, warp: usize, seat: usize, is_new: bool) -> Result<Stop, Fault> {
-        /// What a turn counts for at least, since straight code uses no fuel.
-        const LEAST_COST: i64 = 1024;
         let (grid, between_turns, mut patience) = (self.grid, self.between_turns, self.patience);
         // Only the interpreter raises events.
         let native = if self.observers.is_empty() { self.native } else { Native::Never };
-        let stop = self.with_machine(warp, seat, |machine, dispatcher| {
+        let stop = self.with_machine(warp, seat, |machine, dispatcher, shortcuts| {
             if is_new {
                 start_warp(machine, grid, warp)?;
             }
@@ -126,7 +140,7 @@ impl Block<'_, '_> {
             let fuel = if is_new && warp == 0 { patience } else { TURN };
             machine.fuel = fuel;
             let stop = run_warp(machine, |machine| {
-                dispatcher.step(machine, &grid.launch.module.accelerator, native)
+                dispatcher.step(machine, &grid.launch.module.accelerator, shortcuts, native)
             });
             patience -= LEAST_COST + fuel - machine.fuel;
             stop
@@ -139,19 +153,15 @@ impl Block<'_, '_> {
         &mut self,
         warp: usize,
         seat: usize,
-        work: impl FnOnce(&mut Machine, &mut Dispatcher) -> Result<T, Cause>,
+        work: impl FnOnce(&mut Machine, &mut Dispatcher, &mut Shortcuts<'b>) -> Result<T, Cause>,
     ) -> Result<T, Fault> {
         self.registers[LaunchRegister::WARP] = warp as u64;
-        let surroundings = Surroundings {
-            code: &self.grid.launch.module.code,
-            services: self.services,
-            memory: self.workspace.memory.view(self.global, seat),
-            threads: &self.grid.threads[warp],
-            registers: &self.registers,
-        };
+        let memory = self.workspace.memory.view(self.global, seat);
+        let surroundings = self.grid.surroundings(warp, self.services, memory, &self.registers);
         let (warp, observers) = (&mut self.workspace.seats[seat], &mut *self.observers);
         let mut machine = Machine { surroundings: &surroundings, warp, observers, fuel: TURN, culprit: None };
-        work(&mut machine, &mut self.workspace.dispatcher).map_err(|cause| machine.fault(cause))
+        work(&mut machine, &mut self.workspace.dispatcher, &mut self.shortcuts)
+            .map_err(|cause| machine.fault(cause))
     }
 }
 

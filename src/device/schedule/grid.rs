@@ -5,10 +5,12 @@ use std::sync::{Condvar, Mutex};
 use std::time::Instant;
 
 use super::launch::Launch;
+use crate::interpret::Surroundings;
 use crate::ir::LaunchRegister;
 use crate::lanes::Lanes;
 use crate::limits::WARP_SIZE;
-use crate::runtime::{Cause, Fault};
+use crate::memory::View;
+use crate::runtime::{Cause, Fault, Services};
 use crate::sync::{lock, wait_while};
 
 pub struct Grid {
@@ -78,6 +80,23 @@ impl Grid {
         })
     }
 
+    #[inline]
+    pub fn surroundings<'a>(
+        &'a self,
+        warp: usize,
+        services: &'a Services,
+        memory: View<'a>,
+        registers: &'a [u64; LaunchRegister::COUNT],
+    ) -> Surroundings<'a> {
+        Surroundings {
+            code: &self.launch.module.code,
+            services,
+            memory,
+            threads: &self.threads[warp],
+            registers,
+        }
+    }
+
     /// The next block that nobody runs yet, in the order of their numbers.
     pub fn claim_block(&self) -> Option<[u64; 3]> {
         let index = self.next_block.fetch_add(1, Ordering::Relaxed);
@@ -114,10 +133,7 @@ impl Grid {
 impl Drop for Shift<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            self.grid.fail(
-                Cause::Host(crate::ptx::error::Error::new("the CPU device has a bug; please report it"))
-                    .into(),
-            );
+            self.grid.fail(Fault::of_panic());
         }
         let mut crew = lock(&self.grid.crew);
         crew.working -= 1;

@@ -110,6 +110,7 @@ impl Scheduler {
             workspace,
             observers,
             native: self.settings.native,
+            shortcuts: Default::default(),
             registers,
             between_turns,
             patience: HEAD_START,
