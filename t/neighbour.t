@@ -9,11 +9,18 @@ is 'no command loads a library for its unwinder' "$(for source in "$ROOT"/filter
   ldd "$BIN/$(basename "$source" .rs)" | grep -q libgcc_s && echo "$source lacks: mod common;"
 done)" ''
 
-# Makes the machine seem to have 128 processors.
+# Makes the machine seem to have 128 processors, and the load that the file "loadavg" shows.
 cc -shared -fPIC -o processors.so -x c - <<'END' || exit
 #include <string.h>
+int openat(int, const char *, int, ...);
+int open64(const char *path, int flags, int mode) {
+  enum { CURRENT_FOLDER = -100 };
+  return openat(CURRENT_FOLDER, strcmp(path, "/proc/loadavg") ? path : "loadavg", flags, mode);
+}
 int sched_getaffinity(int process, size_t size, void *set) { memset(set, 0, size); memset(set, 255, 16); return 0; }
 END
+load() { echo "0.00 0.00 0.00 $1/200 1" >loadavg; }
+load 0
 "$ROOT/scripts/generate" stream 400 >/dev/null
 nvptx-ld input -o expected
 sed '1,5!{/^\.\(version\|target\|address_size\)\|PREAMBLE/d}' input >module.s
@@ -31,7 +38,8 @@ for command in 'as --no-verify module.s' 'ld input' 'nm input'; do
   # shellcheck disable=SC2086
   {
     ok "$command starts at most 7 threads on 128 processors" test "$(threads nvptx-$command)" -le 7
-    lacks 'and pins none' "$(cat trace)" sched_setaffinity
+    is 'and leaves each free to run anywhere' "$(awk '/sched_setaffinity\(/ { last[$2] = $0 }
+      END { for (thread in last) if (last[thread] !~ /\[0 1 2 /) print last[thread] }' trace)" ''
     is 'none when make has no token to spare' "$(RAYON_NUM_THREADS=8 under_make threads nvptx-$command)" 0
     is 'or withholds its jobserver' "$(MAKEFLAGS='-j4 --jobserver-auth=88,89' threads nvptx-$command)" 0
   }
@@ -39,6 +47,11 @@ done
 is 'nor for a pipe' "$(under_make threads nvptx-ld < <(cat input))" 0
 ok 'which gives the same image' cmp out expected
 is 'RAYON_NUM_THREADS may ask for more' "$(RAYON_NUM_THREADS=12 threads nvptx-ld input)" 11
+
+# moves RUNNING: how often a link moves its one new thread, when the machine is running so many.
+moves() { load "$1" && RAYON_NUM_THREADS=2 threads nvptx-ld input >/dev/null && grep -c 'sched_setaffinity(' trace; }
+is 'a thread is sent to an idle processor, and then set free' "$(moves 0)" 2
+is 'but not moved when all are busy' "$(moves 128)" 0
 
 printf ++ >&"$tokens"
 is 'two tokens make three workers' "$(RAYON_NUM_THREADS=8 under_make threads nvptx-ld input)" 3

@@ -3,10 +3,10 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, thread};
+use std::{env, fs, thread};
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use super::make::{Make, make};
 use super::system;
@@ -42,11 +42,11 @@ pub fn map<T: Sync, U: Send>(
         Make::Withheld if requested_threads().is_none() => in_turn(),
         Make::Absent | Make::Withheld if is_brief => in_pool(lasting_pool()),
         _ if rayon::current_thread_index().is_some() => in_parallel(),
-        Make::Absent | Make::Withheld => in_pool(new_pool(thread_limit(), ThreadPoolBuilder::new()).as_ref()),
+        Make::Absent | Make::Withheld => in_pool(new_pool(thread_limit()).as_ref()),
         // Tokens are held for this one step, since the next may be to wait for another job.
         Make::Jobserver(jobserver) => {
             let tokens: Vec<_> = (1..thread_limit()).map_while(|_| jobserver.try_token()).collect();
-            in_pool(new_pool(tokens.len() + 1, ThreadPoolBuilder::new()).as_ref())
+            in_pool(new_pool(tokens.len() + 1).as_ref())
         }
     }
 }
@@ -55,18 +55,42 @@ fn requested_threads() -> Option<usize> {
     env::var("RAYON_NUM_THREADS").ok()?.parse().ok().filter(|&count| count > 0)
 }
 
+fn processors() -> usize {
+    static COUNT: OnceLock<usize> = OnceLock::new();
+    *COUNT.get_or_init(|| thread::available_parallelism().map_or(1, usize::from))
+}
+
 fn thread_limit() -> usize {
-    let processors = || thread::available_parallelism().map_or(1, usize::from);
     requested_threads().unwrap_or_else(|| processors().min(MOST_THREADS))
 }
 
+/// How many processors have nothing to run at this moment, at least.
+fn idle_processors() -> Option<usize> {
+    let load = fs::read_to_string("/proc/loadavg").ok()?;
+    let running = load.split([' ', '/']).nth(3)?.parse().ok()?;
+    processors().checked_sub(running)
+}
+
 /// `None` for one thread, or when the system refuses them.
-fn new_pool(threads: usize, builder: ThreadPoolBuilder) -> Option<ThreadPool> {
-    (threads > 1).then(|| builder.num_threads(threads).build().ok())?
+fn new_pool(threads: usize) -> Option<ThreadPool> {
+    (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
 }
 
 fn lasting_pool() -> Option<&'static ThreadPool> {
     static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
-    // The caller is one of the workers, so it need not sleep while another thread starts.
-    POOL.get_or_init(|| new_pool(thread_limit(), ThreadPoolBuilder::new().use_current_thread())).as_ref()
+    let build = || {
+        let threads = Some(thread_limit()).filter(|&threads| threads > 1)?;
+        // Moving a worker saves a seventh of a link's time on an idle machine, and adds more on a busy one.
+        let has_room = idle_processors().is_some_and(|idle| idle >= threads - 1);
+        let spawn = |worker: ThreadBuilder| {
+            let thread = thread::Builder::new().spawn(|| worker.run())?;
+            if has_room {
+                system::start_elsewhere(&thread);
+            }
+            Ok(())
+        };
+        // The caller is one of the workers, so it need not sleep while another thread starts.
+        ThreadPoolBuilder::new().num_threads(threads).use_current_thread().spawn_handler(spawn).build().ok()
+    };
+    POOL.get_or_init(build).as_ref()
 }
