@@ -88,6 +88,7 @@ impl Fault {
     pub fn of_panic() -> Fault {
         Cause::Host(Error::new("the CPU device has a bug; please report it")).into()
     }
+
     /// Whether the kernel followed a pointer into the host's own memory.
     pub fn is_host_pointer(&self) -> bool {
         matches!(self.cause, Cause::Access(BadAccess { problem: Problem::Host, .. }))
