@@ -1,5 +1,6 @@
-/* Six kinds of loop, for scripts/bench-device: `loops NAME` prints a checksum and the loop's
-   milliseconds. -DTEAMS, -DSIMD and -DOPENACC offload them; otherwise they run as host OpenMP. */
+/* Six kinds of loop, for scripts/bench-device: `loops NAME [large]` prints a checksum and the loop's
+   milliseconds. -DTEAMS, -DSIMD and -DOPENACC offload them; otherwise they run as host OpenMP.
+   With `large`, divergent and compute cover the whole array, as the other loops always do. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,9 +59,9 @@ static double gather(const float *a, float *b, const int *index) {
   return 0;
 }
 
-static double divergent(float *b) {
+static double divergent(float *b, int count) {
   LOOP(USING(b[0 : N]))
-  for (int i = 0; i < N / 8; i++) {
+  for (int i = 0; i < count; i++) {
     int steps = 0;
     for (unsigned long n = i + 1; n != 1; steps++) n = n & 1 ? 3 * n + 1 : n / 2;
     b[i] = steps;
@@ -79,9 +80,9 @@ static double atomics(const int *index, int *bins) {
   return 0;
 }
 
-static double compute(const float *a, float *b) {
+static double compute(const float *a, float *b, int count) {
   LOOP(USING(a[0 : N], b[0 : N]))
-  for (int i = 0; i < N / 4; i++) {
+  for (int i = 0; i < count; i++) {
     double x = a[i], y = 0.5;
     for (int round = 0; round < 100; round++) y = 0.25 * y * y + 0.125 * x, x = x * 0.99 + 0.01;
     b[i] = y;
@@ -97,6 +98,7 @@ static double milliseconds(void) {
 
 int main(int argc, char **argv) {
   const char *name = argc > 1 ? argv[1] : "";
+  int large = argc > 2 && !strcmp(argv[2], "large");
   float *a = malloc(N * sizeof *a), *b = malloc(N * sizeof *b);
   int *index = malloc(N * sizeof *index), *bins = calloc(BINS, sizeof *bins);
   for (unsigned i = 0, state = 1; i < N; i++) {
@@ -109,9 +111,9 @@ int main(int argc, char **argv) {
     sum = !strcmp(name, "stencil")     ? stencil(a, b)
           : !strcmp(name, "reduction") ? reduction(a, index)
           : !strcmp(name, "gather")    ? gather(a, b, index)
-          : !strcmp(name, "divergent") ? divergent(b)
+          : !strcmp(name, "divergent") ? divergent(b, large ? N : N / 8)
           : !strcmp(name, "atomics")   ? atomics(index, bins)
-          : !strcmp(name, "compute")   ? compute(a, b)
+          : !strcmp(name, "compute")   ? compute(a, b, large ? N : N / 4)
                                        : -1;
     end = milliseconds();
   }
