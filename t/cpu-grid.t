@@ -41,6 +41,19 @@ kernel '' '.reqntid 8, 8'
 is '.reqntid' "$(launch --block=8,8)" 0
 fails 'asks for a shape' 1 'its .reqntid asks for 8 x 8 x 1' launch --block=64
 
+# refilled NAME: each thread adds up what it finds in a variable, which thread 0 sets to 1 before a
+# barrier and to 2 straight after it. GCC does so where one worker routine calls another.
+refilled() {
+  module ".shared .u32 $1;
+.visible .entry k (.param .u64 buffer) {
+.reg .u64 %a; .reg .u32 %r; .reg .pred %p; ld.param.u64 %a, [buffer]; mov.u32 %r, %tid.x; setp.eq.u32 %p, %r, 0;
+@%p st.shared.u32 [$1], 1; bar.sync 0; ld.shared.u32 %r, [$1]; @%p st.shared.u32 [$1], 2; red.add.u32 [%a], %r;
+}" >image
+  launch --block=128
+}
+is "all workers read OpenACC's broadcast buffer before it is refilled" "$(refilled __oacc_bcast)" 128
+is 'with any other variable, that race gives a wrong sum' "$(refilled mine)" 224
+
 # faults NAME BODY PHRASE...: on 4 x 2 blocks of 64 x 2 threads, in every way of executing it.
 faults() {
   local way

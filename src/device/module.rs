@@ -8,11 +8,15 @@ use crate::ptx::error::Result;
 pub struct Module {
     pub(crate) code: Code,
     pub(crate) accelerator: Accelerator,
+    /// In GCC's OpenACC code, the first warp may refill the broadcast buffer straight after the barrier
+    /// at which the others start to read it. That works on a GPU, where they all leave at once.
+    pub(crate) first_warp_leaves_barriers_last: bool,
 }
 
 impl Module {
     pub(crate) fn new(code: Code) -> Module {
-        Module { accelerator: Accelerator::new(&code), code }
+        let first_warp_leaves_barriers_last = code.program.broadcast_buffer().is_some();
+        Module { accelerator: Accelerator::new(&code), code, first_warp_leaves_barriers_last }
     }
 
     pub fn program(&self) -> &Program {

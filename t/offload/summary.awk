@@ -1,7 +1,7 @@
 # Judges a run of scripts/check-offload: awk -f summary.awk EXPECTED-FAILURES LAUNCHES RESULTS
 #
 # A test is named by its path in the suite, and PATH:MODE stands for its ending otherwise in a mode.
-# A name after ? is that of a test which fails only in some runs.
+# A name after ? is that of a test which fails only in some runs, and so may end otherwise in any mode.
 
 function surprise(text) {
   print text
@@ -50,6 +50,7 @@ FILENAME == ARGV[2] {
   for (i in modes) seen[test ":" modes[i]]
   for (i = 2; i <= count; i++) {
     differing[words[i]]++
+    if (test in expected && !expected[test]) continue
     fail(test ":" words[i], "DIFFERS: " variant ", in the mode " words[i])
   }
 }

@@ -6,9 +6,7 @@ use memchr::memmem;
 
 use super::report::blamed;
 use crate::ir::{AtomicOperation, Body, Op};
-use crate::load::{Definition, Function, Program, Symbol};
-use crate::memory::layout::window;
-use crate::ptx::types::Space;
+use crate::load::{Definition, Function, Program};
 use crate::runtime::Place;
 
 /// A module without kernels that defines such a name is part of libgomp, libatomic or libgcc's atomics.
@@ -54,7 +52,7 @@ pub struct Idioms {
     pub habits: Vec<Habits>,
     /// Where each warp of GCC's OpenMP code keeps the pointer of its stack in global memory.
     pub soft_stack_pointers: Option<Range<u64>>,
-    /// Where GCC's OpenACC code hands registers from one worker to the others, by rules of its own.
+    /// GCC's own code races there.
     pub broadcast_buffer: Option<Range<u64>>,
 }
 
@@ -86,17 +84,10 @@ impl Idioms {
                 is_from_gcc: is_from_gcc[unit],
             })
         });
-        let shared_variable = |name: &[u8]| match program.find(name) {
-            Some(Symbol::Variable(index)) if program.variables[index].space == Space::Shared => {
-                let start = window(Space::Shared) + program.variables[index].address;
-                Some(start..start + program.variables[index].size)
-            }
-            _ => None,
-        };
         Idioms {
             habits: habits.collect(),
-            soft_stack_pointers: shared_variable(b"__nvptx_stacks"),
-            broadcast_buffer: shared_variable(b"__oacc_bcast"),
+            soft_stack_pointers: program.shared_variable(b"__nvptx_stacks"),
+            broadcast_buffer: program.broadcast_buffer(),
         }
     }
 }

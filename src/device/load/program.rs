@@ -136,6 +136,18 @@ impl Program {
         self.globals.get(name).or_else(local).copied()
     }
 
+    /// The generic addresses of a `.shared` variable.
+    pub(crate) fn shared_variable(&self, name: &[u8]) -> Option<Range<u64>> {
+        let Symbol::Variable(index) = self.find(name)? else { return None };
+        let Placed { space, address, size, .. } = self.variables[index];
+        (space == Space::Shared).then(|| window(space) + address..window(space) + address + size)
+    }
+
+    /// Where GCC's OpenACC code hands registers from one worker to the others.
+    pub(crate) fn broadcast_buffer(&self) -> Option<Range<u64>> {
+        self.shared_variable(b"__oacc_bcast")
+    }
+
     /// The function that an indirect call reaches, or what is wrong with the call.
     #[inline]
     pub fn callable_at(&self, address: u64, prototype: &Signature) -> Result<usize, String> {

@@ -103,13 +103,14 @@ impl<'b> Block<'b, '_> {
     fn release(&mut self, Release { number, barrier, absent }: Release, seat_of: &[Option<usize>]) {
         let absent = absent * WARP_SIZE as u32;
         self.observers.iter_mut().for_each(|observer| observer.releases(number, barrier.waiting, absent));
+        let (module, Workspace { seats, ready, .. }) = (&self.grid.launch.module, &mut *self.workspace);
+        let already_ready = ready.len();
         for (warp, seat) in members(barrier.waiting).filter_map(|warp| Some((warp, seat_of[warp]?))) {
-            self.workspace.seats[seat].pass_barrier(
-                &self.grid.launch.module.code,
-                barrier.ayes,
-                barrier.voters,
-            );
-            self.workspace.ready.push_back(warp);
+            seats[seat].pass_barrier(&module.code, barrier.ayes, barrier.voters);
+            ready.push_back(warp);
+        }
+        if module.first_warp_leaves_barriers_last {
+            ready.make_contiguous()[already_ready..].reverse();
         }
     }
 
