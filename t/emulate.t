@@ -50,6 +50,28 @@ is "a fatbin's best PTX" "$(loaded "$T/extract/zstd.fatbin") $(loaded "$T/extrac
 has 'one that is too new' "$(loaded "$T/extract/plain.fatbin" --arch=sm_70)" 'runs on sm_70' NO_BINARY_FOR_GPU
 has 'one with only machine code' "$(loaded "$T/extract/machine-code.fatbin")" 'only machine code' NO_BINARY_FOR_GPU
 
+# calls BODY [OPTION...]: a kernel with 4,000 bytes of its own calls f twice, which has 2,000 and this body.
+calls() {
+  cat >image <<END
+.version 7.8
+.target sm_70
+.address_size 64
+.func f;
+.func g { call f; }
+.func f { .local .b8 mine[2000]; .reg .pred %never; .reg .u64 %a; setp.eq.u32 %never, 0, 1; st.local.u8 [mine], 1; $1 }
+.visible .entry k (.param .u32 amount, .param .u64 word) { .local .b8 own[4000]; st.local.u8 [own], 1; call f; call g; }
+END
+  nvptx-emulate "${@:2}" ./show stack 2>&1
+}
+is 'a kernel gets all the stack that it is known to need' "$(calls '')" CUDA_SUCCESS
+for body in '@%never call f;' '@%never call g;' 'alloca.u64 %a, 8;'; do
+  for option in --threads=1 --check; do
+    has "with '$body' it gets the context's limit ($option)" "$(calls "$body" $option)" \
+      'stack overflow' GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE CUDA_ERROR_ILLEGAL_ADDRESS
+    is 'which a client can raise' "$(STACK=2100 calls "$body" $option)" CUDA_SUCCESS
+  done
+done
+
 try nvptx-emulate --timeout=0.05 ./show hang
 has '--timeout' "$out $err" CUDA_ERROR_LAUNCH_TIMEOUT 'timed out after 0.05 seconds' 'in kernel wait'
 is '--trace' "$(nvptx-emulate --trace ./show add 2>&1 >/dev/null | sed 's/ 0x[0-9a-f]*//g; s/^nvptx-emulate: //')" \

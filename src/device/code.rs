@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::analysis::arrange;
-use crate::ir::{Body, lower};
+use crate::ir::{Body, Op, lower};
 use crate::load::Program;
 use crate::ptx::error::{Error, Result};
 use crate::ptx::types::Space;
@@ -49,5 +49,46 @@ impl Code {
             self.reachable(kernel).flatten().flat_map(|body| &body.variables_named).collect();
         let variables = named.into_iter().map(|&index| &self.program.variables[index]);
         variables.filter(|variable| variable.space == Space::Shared).map(|variable| variable.size).sum()
+    }
+
+    /// Whether direct calls lead from a kernel to recursion or to `alloca`, so that a GPU's compiler
+    /// cannot tell how much stack it needs. What lies behind an indirect call is not looked at.
+    pub fn has_unbounded_stack(&self, kernel: usize) -> bool {
+        enum Step {
+            Enter(usize),
+            Leave(usize),
+        }
+        let (mut is_on_path, mut steps) = (HashMap::default(), vec![Step::Enter(kernel)]);
+        while let Some(step) = steps.pop() {
+            match step {
+                Step::Leave(function) => _ = is_on_path.insert(function, false),
+                Step::Enter(function) => match is_on_path.get(&function) {
+                    Some(true) => return true,
+                    Some(false) => {}
+                    None => {
+                        is_on_path.insert(function, true);
+                        steps.push(Step::Leave(function));
+                        let instructions =
+                            self.body(function).into_iter().flat_map(|body| &body.instructions);
+                        for (pc, instruction) in instructions.enumerate() {
+                            match &instruction.op {
+                                Op::Reserve { .. } if pc > 0 => return true,
+                                Op::Call(call) => steps.extend(call.callee.function().map(Step::Enter)),
+                                _ => {}
+                            }
+                        }
+                    }
+                },
+            }
+        }
+        false
+    }
+
+    /// The stack that one call of a function takes, without its red zones.
+    pub fn frame_bytes(&self, function: usize) -> u64 {
+        let Ok(body) = self.body(function) else { return 0 };
+        let Op::Reserve { bytes, .. } = body.instructions[0].op else { return 0 };
+        let red_zones = self.red_zone * (body.locals.len() as u64 + 1);
+        body.constant(bytes).unwrap_or(0).saturating_sub(red_zones)
     }
 }

@@ -39,6 +39,11 @@ impl Module {
         self.code.static_shared_bytes(kernel)
     }
 
+    /// The kernel's own frame, if a GPU's compiler could not tell how much more stack its calls need.
+    pub fn frame_before_unbounded_calls(&self, kernel: usize) -> Option<u64> {
+        self.code.has_unbounded_stack(kernel).then(|| self.code.frame_bytes(kernel))
+    }
+
     /// A function in the typed form, as text.
     pub fn dump(&self, function: usize) -> Result<String> {
         self.code.body(function).map(ToString::to_string).map_err(Clone::clone)

@@ -5,17 +5,22 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::device::Device;
-use crate::device::runtime::Fault;
+use crate::device::runtime::Cause;
 use crate::device::sync::lock;
 use crate::driver::Driver;
-use crate::fault::{describe, error_of};
+use crate::fault::error_of;
 use crate::handle::{Handle, Table};
 use crate::message::{explain, say};
 use crate::output::HeldOutput;
+use crate::ptx::error;
 use crate::queue::{Milestone, Queue};
 use crate::status::{Error, Status};
 
 pub static CONTEXTS: Table<Context> = Table::new();
+
+// `CUlimit`
+pub const STACK_SIZE: u32 = 0;
+pub const MALLOC_HEAP_SIZE: u32 = 2;
 
 pub struct Context {
     pub handle: Handle,
@@ -32,7 +37,7 @@ pub struct Context {
     error: OnceLock<Error>,
 }
 
-/// What a client may set and read back, though it changes nothing here.
+/// What a client may set and read back. Only the stack's limit changes anything here.
 pub struct Preferences {
     pub flags: u32,
     pub cache: u32,
@@ -86,13 +91,17 @@ impl Context {
 
     /// As on a GPU, the first fault ends all of the context's work, and every later call returns it.
     /// The message comes first, since the client may exit as soon as it sees the error.
-    pub fn fail(&self, fault: &Fault) {
+    pub fn fail(&self, cause: &Cause, message: error::Error) {
         self.error.get_or_init(|| {
             self.output.deliver();
-            say(describe(fault));
-            error_of(&fault.cause)
+            say(message);
+            error_of(cause)
         });
         self.device.cancel();
+    }
+
+    pub fn stack_limit(&self) -> u64 {
+        lock(&self.preferences).limits[STACK_SIZE as usize]
     }
 
     pub fn new_queue(&self, is_blocking: bool) -> Arc<Queue> {

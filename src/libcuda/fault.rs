@@ -2,6 +2,7 @@
 
 use crate::device::memory::Problem;
 use crate::device::runtime::{Cause, Fault};
+use crate::hardware::STACK_BYTES;
 use crate::ptx::error;
 use crate::status::Error;
 
@@ -38,4 +39,15 @@ pub fn describe(fault: &Fault) -> error::Error {
         message = message.note("hint: compile with -g to see source lines");
     }
     message
+}
+
+/// Adds the cure if the stack that overflowed is the launch's, and the context's limit kept it small.
+pub fn hint_at_stack_limit(message: error::Error, cause: &Cause, stack_size: u64) -> error::Error {
+    match *cause {
+        Cause::StackOverflow { size, .. } if size == stack_size && size < STACK_BYTES => message.note(
+            "hint: a GPU gives a small stack to code that can recurse or uses alloca; raise it with \
+             GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE=BYTES (GCC 15 or later) or with cuCtxSetLimit",
+        ),
+        _ => message,
+    }
 }

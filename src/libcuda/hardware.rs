@@ -13,7 +13,8 @@ pub const DRIVER_VERSION: i32 = 13050;
 const USUAL_ARCHITECTURE: u32 = 75;
 /// Of every function. libgomp divides by it.
 pub const REGISTERS: i32 = 64;
-/// The most local memory that a GPU gives a thread. Every thread gets it, since untouched pages are free.
+/// The most local memory that a GPU gives a thread. A kernel whose need is bounded gets it all, since
+/// untouched pages are free.
 pub const STACK_BYTES: u64 = 512 << 10;
 pub const BLOCKS_PER_MULTIPROCESSOR: u32 = 2;
 pub const SUGGESTED_BLOCK_THREADS: u32 = 256;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CString;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::context::Context;
 use crate::device::limits::{MOST_BLOCK_THREADS, USUAL_SHARED_BYTES};
 use crate::device::load::{Definition, Kernel, Placed, Symbol};
 use crate::device::{self, sync::lock};
 use crate::handle::{Handle, Table};
+use crate::hardware::STACK_BYTES;
 use crate::image::{Image, Refusal};
 use crate::memory;
 use crate::message::count;
@@ -34,6 +35,7 @@ pub struct Function {
     pub name: CString,
     /// What `cuFuncSetAttribute` has allowed, if it has been called.
     pub most_dynamic_shared: Mutex<Option<u32>>,
+    frame_before_unbounded_calls: OnceLock<Option<u64>>,
 }
 
 fn is_reachable_by_host(variable: &Placed) -> bool {
@@ -91,6 +93,7 @@ impl Module {
                 kernel: program.functions[index].kernel.clone().unwrap_or(bare),
                 name: CString::new(name).unwrap_or_default(),
                 most_dynamic_shared: Mutex::new(None),
+                frame_before_unbounded_calls: OnceLock::new(),
             })
         }))
     }
@@ -121,6 +124,15 @@ impl Function {
     pub fn shared_limit(&self) -> u32 {
         lock(&self.most_dynamic_shared)
             .map_or(USUAL_SHARED_BYTES, |dynamic| self.static_shared_bytes() + dynamic)
+    }
+
+    /// A GPU gives a kernel the stack that its compiler has worked out, and else the context's limit.
+    /// Whether the kernel's own frame counts against that is not documented, so here it does not.
+    pub fn stack_size(&self) -> u64 {
+        let Module { code, context, .. } = &*self.module;
+        let frame =
+            self.frame_before_unbounded_calls.get_or_init(|| code.frame_before_unbounded_calls(self.index));
+        frame.map_or(STACK_BYTES, |frame| frame.saturating_add(context.stack_limit()).min(STACK_BYTES))
     }
 
     pub fn preamble(&self) -> Option<Preamble<'_>> {

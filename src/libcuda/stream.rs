@@ -113,7 +113,8 @@ impl Stream {
         let job = move || {
             predecessors.iter().for_each(Milestone::wait);
             if catch_unwind(AssertUnwindSafe(|| work(&context))).is_err() {
-                context.fail(&Fault::of_panic());
+                let fault = Fault::of_panic();
+                context.fail(&fault.cause, (&fault).into());
             }
         };
         self.queue.submit(Box::new(job)).map_err(|cause| {

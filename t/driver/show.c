@@ -49,6 +49,14 @@ static void hang(void) {
   print_status(cuCtxSynchronize());
 }
 
+/* Runs the kernel k of the file `image`, with the stack limit that $STACK gives, if any. */
+static void stack(void) {
+  OK(cuInit(0) | create_context(&context, 0) | cuModuleLoad(&module, "image"));
+  if (getenv("STACK")) OK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, atoi(getenv("STACK"))));
+  OK(launch("k", NULL, 0, 0));
+  print_status(cuCtxSynchronize());
+}
+
 static void print(void) {
   start(0);
   printf("before ");
@@ -85,4 +93,4 @@ static void grow(void) {
   printf("%ld %ld\n", ((long)mallinfo2().uordblks - heap) / 1024, resident_kilobytes() - resident);
 }
 
-MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(print), CASE(grow))
+MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(stack), CASE(print), CASE(grow))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::boundary::{In, Out};
-use crate::context::{self, CONTEXTS, Context};
+use crate::context::{self, CONTEXTS, Context, MALLOC_HEAP_SIZE, STACK_SIZE};
 use crate::device::limits::MOST_HEAP_BYTES;
 use crate::device::sync::lock;
 use crate::driver::driver;
@@ -17,9 +17,6 @@ use crate::status::{Error, Status, require};
 use crate::stream::STREAMS;
 
 const ALL_FLAGS: u32 = 0xff;
-// `CUlimit`
-const STACK_SIZE: u32 = 0;
-const MALLOC_HEAP_SIZE: u32 = 2;
 
 /// A device's primary context keeps its handle when it is destroyed and made again.
 struct Primary {

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use crate::boundary::In;
+use crate::context::Context;
 use crate::device::Launch;
 use crate::device::emulation::Event;
 use crate::device::load::Kernel;
-use crate::fault::{describe, error_of};
+use crate::fault::{describe, error_of, hint_at_stack_limit};
 use crate::handle::Handle;
-use crate::hardware::STACK_BYTES;
 use crate::library;
 use crate::message::explain;
 use crate::ptx::demangle;
@@ -98,7 +98,7 @@ fn start(function: Handle, geometry: Geometry, each: Pointers, extra: Pointers) 
         block,
         shared_bytes,
         shared_limit: function.shared_limit(),
-        stack_size: STACK_BYTES,
+        stack_size: function.stack_size(),
         timeout: driver.options.timeout,
         ..Launch::new(function.module.code.clone(), function.index, gather(&function.kernel, each, extra)?)
     };
@@ -109,7 +109,12 @@ fn start(function: Handle, geometry: Geometry, each: Pointers, extra: Pointers) 
         driver.trace(format_args!("launch {name} on device {device}: {grid} blocks of {block} threads"));
     }
     driver.report(Event::Launch);
-    stream.submit(|context| context.device.run(launch).unwrap_or_else(|fault| context.fail(&fault))).map(drop)
+    let stack_size = launch.stack_size;
+    let run = move |context: &Context| {
+        let Err(fault) = context.device.run(launch) else { return };
+        context.fail(&fault.cause, hint_at_stack_limit(describe(&fault), &fault.cause, stack_size));
+    };
+    stream.submit(run).map(drop)
 }
 
 #[allow(clippy::too_many_arguments, reason = "these are the arguments of cuLaunchKernel")]
