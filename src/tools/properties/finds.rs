@@ -15,6 +15,7 @@ fn assembles() {
         ".version 1.0\n// a// BEGIN PREAMBLE\n\u{feff}.version 1.0",
         ".func f; .func f {} .global a = {f}; .global f;",
         ".version 7.3.target sm_52.file 1 \"a\".func f;",
+        ".target sm_$.target s",
         SPLIT_COMMENT,
     ];
     for text in texts {

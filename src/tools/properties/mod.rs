@@ -16,7 +16,6 @@ pub use crate::verify::properties::{cubin, ptxas_log};
 use crate::io::source::Source;
 use crate::link::{Inputs, Options};
 use crate::object::{CYCLE_INFIX, Input};
-use crate::ptx::debug_names::declared_spelling;
 use crate::ptx::lexer::{Kind, Lexer};
 use crate::ptx::target::Target;
 use crate::symbols::{self, Format};
@@ -36,7 +35,8 @@ fn assembled(bytes: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Sorted, and less what assembling may respell: comments, strings and the suffix of a cycle. Words
-/// are cut at their dots, which change in debug data and may part a target from the next directive.
+/// are cut at `.`, `_` and `$`, because a dot becomes `_$_` in debug data and may part a target from
+/// the next directive.
 fn code_tokens(text: &[u8]) -> Vec<Vec<u8>> {
     use bstr::ByteSlice;
     let mut tokens = Vec::new();
@@ -45,8 +45,8 @@ fn code_tokens(text: &[u8]) -> Vec<Vec<u8>> {
         match token.kind {
             Kind::String => tokens.push(b"\"".into()),
             Kind::Word | Kind::Directive => {
-                let text = declared_spelling(text);
-                tokens.extend(text.split_str("_$_").filter(|part| !part.is_empty()).map(Vec::from));
+                let parts = text.split(|byte| b"._$".contains(byte));
+                tokens.extend(parts.filter(|part| !part.is_empty()).map(Vec::from));
             }
             _ => tokens.push(text.into()),
         }
