@@ -117,7 +117,11 @@ impl Scan {
                 if matches!(name.last(), None | Some(b';')) {
                     self.signs.push((base + start, Sign::BrokenMarker));
                 } else {
-                    class.weak = text[end + 1..].starts_with(b".weak ");
+                    let statement = &text[end + 1..];
+                    class.weak = statement.starts_with(b".weak ");
+                    class.alias = class.function
+                        && class.defined
+                        && statement.trim_ascii_start().starts_with(b".alias");
                     self.markers.push(Record::new(name, base + end - rest.len(), class));
                 }
             }
@@ -160,11 +164,13 @@ mod tests {
 
     use super::*;
 
-    const PIECES: [&str; 14] = [
+    const PIECES: [&str; 16] = [
         "// BEGIN PREAMBLE\n",
         "// BEGIN GLOBAL VAR DEF: a\n",
         "// BEGIN VAR DECL: b;\n",
+        "// BEGIN FUNCTION DEF: c\n",
         ".weak x;\n",
+        ".alias c,d;\n",
         ".version 6.3\n",
         ";\r\n",
         ";\n",
