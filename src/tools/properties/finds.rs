@@ -16,6 +16,7 @@ fn assembles() {
         ".func f; .func f {} .global a = {f}; .global f;",
         ".version 7.3.target sm_52.file 1 \"a\".func f;",
         ".target sm_$.target s",
+        ".target a.global.2% b = 1;",
         SPLIT_COMMENT,
     ];
     for text in texts {

@@ -34,33 +34,28 @@ fn assembled(bytes: &[u8]) -> Option<Vec<u8>> {
     Some(text)
 }
 
-/// Sorted, and less what assembling may respell: comments, strings and the suffix of a cycle. Words
-/// are cut at `.`, `_` and `$`, because a dot becomes `_$_` in debug data and may part a target from
-/// the next directive.
-fn code_tokens(text: &[u8]) -> Vec<Vec<u8>> {
+/// The runs of letters and digits, and each other character, sorted. Whole tokens would not do, since
+/// a dot may part a target from the next directive. It leaves out what assembling may respell: comments,
+/// strings, the suffix of a cycle, and dots, which become `_$_` in debug data.
+fn code_pieces(text: &[u8]) -> Vec<&[u8]> {
     use bstr::ByteSlice;
-    let mut tokens = Vec::new();
+    let mut pieces = Vec::new();
     for token in Lexer::new(text).filter(|token| !token.is_comment()) {
-        let text = token.text.split_str(CYCLE_INFIX).next().unwrap_or_default();
-        match token.kind {
-            Kind::String => tokens.push(b"\"".into()),
-            Kind::Word | Kind::Directive => {
-                let parts = text.split(|byte| b"._$".contains(byte));
-                tokens.extend(parts.filter(|part| !part.is_empty()).map(Vec::from));
-            }
-            _ => tokens.push(text.into()),
-        }
+        let text = if token.kind == Kind::String { b"\"" } else { token.text };
+        let text = text.split_str(CYCLE_INFIX).next().unwrap_or_default();
+        let runs = text.chunk_by(|left, right| left.is_ascii_alphanumeric() && right.is_ascii_alphanumeric());
+        pieces.extend(runs.filter(|run| !matches!(run, [b'.' | b'_' | b'$'])));
     }
-    tokens.sort_unstable();
-    tokens
+    pieces.sort_unstable();
+    pieces
 }
 
 /// Assembling keeps every token and is idempotent. Returns whether the input was accepted.
 pub fn assembling(bytes: &[u8]) -> bool {
     let Some(once) = assembled(bytes) else { return false };
-    let mut printed = code_tokens(&once).into_iter();
-    for token in code_tokens(bytes) {
-        assert!(printed.any(|other| other == token), "lost {:?}", bstr::BStr::new(&token));
+    let mut printed = code_pieces(&once).into_iter();
+    for piece in code_pieces(bytes) {
+        assert!(printed.any(|other| other == piece), "lost {:?}", bstr::BStr::new(piece));
     }
     let twice = assembled(&once).expect("an object assembles");
     assert_eq!(bstr::BStr::new(&twice), bstr::BStr::new(&once));
