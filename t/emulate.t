@@ -18,8 +18,12 @@ TMPDIR=/a:b fails 'a folder that the path cannot hold' 125 'set TMPDIR' nvptx-em
 TMPDIR=/absent fails 'or that is not there' 125 'cannot make a folder in /absent' nvptx-emulate true
 
 is 'death by a signal is passed on' "$(perl -e 'system @ARGV; print $? & 127' nvptx-emulate sh -c 'kill -ABRT $$')" 6
-is 'an ignored signal stays so' "$(trap '' HUP; nvptx-emulate sh -c 'kill -HUP $$; echo alive')" alive
-nvptx-emulate sh -c 'trap "./show add; exit 9" TERM; sleep 0.5; : >ready; while sleep 0.05; do :; done' >last-words &
+if [ -z "$EMULATOR" ]; then
+  is 'an ignored signal stays so' "$(trap '' HUP; nvptx-emulate sh -c 'kill -HUP $$; echo alive')" alive
+else
+  skip 'the emulator catches signals that were ignored'
+fi
+nvptx-emulate sh -c 'trap "$EMULATOR ./show add; exit 9" TERM; sleep 0.5; : >ready; while sleep 0.05; do :; done' >last-words &
 eventually test -e ready
 kill $!
 wait $!
@@ -81,10 +85,10 @@ launch add on device 0: 1 x 1 x 1 blocks of 1 x 1 x 1 threads
 copy 4 bytes from device to host
 fill 4 bytes at device"
 
-ok '--require-launch sees a grandchild' nvptx-emulate --require-launch sh -c '(cd . && ./show add); true'
+ok '--require-launch sees a grandchild' nvptx-emulate --require-launch sh -c '(cd . && $EMULATOR ./show add); true'
 ok 'and one under another nvptx-emulate' nvptx-emulate --require-launch nvptx-emulate ./show add
 fails 'a command that ignores the driver' 125 'no process started the driver' nvptx-emulate --require-launch true
-fails 'one that launches nothing' 125 'given no kernel' nvptx-emulate --require-launch sh -c './show device >/dev/null'
+fails 'one that launches nothing' 125 'given no kernel' nvptx-emulate --require-launch sh -c '$EMULATOR ./show device >/dev/null'
 try nvptx-emulate --require-launch sh -c 'exit 3'
 is "the command's own failure comes first" "$status" 3
 
@@ -98,7 +102,7 @@ else
 fi
 NVPTX_LIBCUDA=absent.so fails 'or fails' 125 'absent.so, which NVPTX_LIBCUDA names' nvptx-emulate true
 fails 'options from another release' 1 'was not set by nvptx-emulate' \
-  nvptx-emulate env NVPTX_EMULATE_OPTIONS='{"version":"0.0.0"}' ./show device
+  nvptx-emulate env NVPTX_EMULATE_OPTIONS='{"version":"0.0.0"}' ${EMULATOR:+"$EMULATOR"} ./show device
 
 cat "$T"/demo/{start,hello}.s | nvptx-as --no-verify | nvptx-ld >program
 is 'nvptx-run takes it for a GPU' "$(nvptx-emulate --require-launch nvptx-run --device=cuda program world)" \

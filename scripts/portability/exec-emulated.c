@@ -12,6 +12,10 @@
 /* The machine's own programs cannot load this library. */
 __attribute__((constructor)) static void hide_from_children(void) { unsetenv("LD_PRELOAD"); }
 
+/* Under qemu, posix_spawn cannot report that a program did not start. Rust uses fork and execvp
+   instead with a C library this old. */
+const char *gnu_get_libc_version(void) { return "2.23"; }
+
 int execvp(const char *file, char *const arguments[]) {
   char program[PATH_MAX] = "";
   if (!strchr(file, '/')) return execvpe(file, arguments, environ);
@@ -26,5 +30,6 @@ int execvp(const char *file, char *const arguments[]) {
   emulated[0] = EMULATOR;
   emulated[1] = (char *)file;
   memcpy(emulated + 2, arguments + 1, count * sizeof *arguments);
+  unsetenv("LD_PRELOAD");
   return execv(EMULATOR, emulated);
 }

@@ -15,10 +15,12 @@ build_client() {
 
 # run_cases [FLAG...]: builds the clients that check themselves, and runs each case in its own process.
 run_cases() {
-  local client name
+  local client name names
   for client in memory streams modules; do
     ok "$client.c builds" build_client $client "$@"
-    for name in $(nvptx-emulate ./$client); do
+    names=$(nvptx-emulate ./$client)
+    ok 'and lists its cases' test -n "$names"
+    for name in $names; do
       ok "$client: ${name//_/ }" timeout 120 nvptx-emulate --devices=2 --memory=64M --threads=3 ./$client "$name"
     done
   done
