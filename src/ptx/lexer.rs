@@ -218,6 +218,7 @@ impl<'a> Lexer<'a> {
         }
         let signed_exponent = matches!(self.byte(end), b'+' | b'-')
             && matches!(self.text[end - 1], b'e' | b'E')
+            && self.byte(end + 1).is_ascii_digit()
             && self.text[start..end - 1].iter().all(|&byte| byte == b'.' || byte.is_ascii_digit());
         if signed_exponent { self.run_end(end + 1, NAME) } else { end }
     }

@@ -17,6 +17,7 @@ fn assembles() {
         ".version 7.3.target sm_52.file 1 \"a\".func f;",
         ".target sm_$.target s",
         ".target a.global.2% b = 1;",
+        ".func f {\nadd 1e+a.b;\nadd 1e-%a.b;\n}",
         SPLIT_COMMENT,
     ];
     for text in texts {
