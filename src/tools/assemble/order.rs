@@ -71,7 +71,12 @@ impl<'s, 'a> Graph<'s, 'a> {
             }
         }
         let mut graph = Self { statements, uses: Vec::new(), first_use: vec![0] };
-        for statement in statements {
+        for (index, statement) in statements.iter().enumerate() {
+            // A use of one of its names must not move it before the first definition of another.
+            if part(statement) == Part::Variables && !statement.further_names.is_empty() {
+                let firsts = statement.names().filter_map(|name| definitions.get(name.text));
+                graph.uses.extend(firsts.filter(|(first, _)| *first != index));
+            }
             let most = match statement.kind {
                 Kind::Alias => 1,
                 _ if statement.initializer.is_some() => usize::MAX,

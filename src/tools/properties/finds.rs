@@ -18,6 +18,8 @@ fn assembles() {
         ".target sm_$.target s",
         ".target a.global.2% b = 1;",
         ".func f {\nadd 1e+a.b;\nadd 1e-%a.b;\n}",
+        ".global d = {c}, d = {b}; .global b; .global a, d; .global c = {a}, a = {d}; .global a;",
+        ".global b = {a}, c = {c}; .global d = {d}, b; .alias b,a; .global a = {d}, d = {b};",
         SPLIT_COMMENT,
     ];
     for text in texts {
