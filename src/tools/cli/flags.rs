@@ -68,8 +68,7 @@ enum Takes {
 
 impl<O> Flag<O> {
     fn names(&self) -> impl Iterator<Item = &'static str> {
-        let words = self.spelling.split(' ').filter(|word| word.starts_with('-'));
-        words.filter_map(|word| word.split(['=', '[', ',']).next())
+        self.spelling.split(", ").filter_map(|name| name.split(['=', ' ', '[']).next())
     }
 
     fn takes(&self) -> Takes {
@@ -152,9 +151,9 @@ impl<O> Syntax<O> {
     fn find_long(&self, typed: &[u8]) -> Result<Option<&Flag<O>>> {
         if !typed.starts_with(b"--") {
             // As in GNU ld, one dash will do for a whole name, unless that reads as `-oFILE` or `-lNAME`.
-            let with_two = || match typed.get(1) {
-                Some(b'o' | b'l') => None,
-                _ => self.find_exact(&[b"-", typed].concat()),
+            let with_two = || {
+                self.find_exact(&[b"-", typed].concat())
+                    .filter(|_| !matches!(typed.get(1), Some(b'o' | b'l')))
             };
             return Ok(self.find_exact(typed).or_else(with_two).filter(|_| typed.len() > 2));
         }

@@ -18,16 +18,12 @@ mod store;
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
-use crate::io::parallel;
 use crate::object::Module;
 use advice::Advice;
 pub use advice::STACK_PROTECTOR_HINT;
 pub use image::Image;
 pub use inputs::{Inputs, LibraryOrder, Operand, Request};
 use resolve::{Reason, Resolver};
-
-/// Checking that fewer are whole takes less time than waking a thread.
-const MEMBERS_WORTH_THREADS: usize = 48;
 
 #[derive(Default)]
 pub struct Options {
@@ -57,9 +53,11 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     let mut resolution = resolver.finish();
 
     let modules = || resolution.linked.iter().map(|linked| &linked.module);
-    let members: Vec<_> = modules().filter(|module| module.archive.is_some()).collect();
-    let worth_threads = members.len() >= MEMBERS_WORTH_THREADS;
-    Error::gather(parallel::map(&members, worth_threads, |member| member.check_complete()))?;
+    Error::all(
+        modules()
+            .filter(|module| module.archive.is_some())
+            .filter_map(|member| member.check_complete().err()),
+    )?;
     check_address_sizes(modules())?;
 
     let mut image = Image::new(std::mem::take(&mut resolution.linked));

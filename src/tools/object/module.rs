@@ -100,7 +100,7 @@ impl<'a> Module<'a> {
             let (_, global, weak) =
                 linkages.into_iter().find(|(before, ..)| text[..at].ends_with_str(before))?;
             let name = Tokens::new(text, at + ".entry".len()..text.len()).name().ok()?;
-            let class = Class { global, weak, function: true, defined: true, alias: false };
+            let class = Class { global, weak, function: true, defined: true };
             Some(Symbol { name: name.text, hash: hash_name(name.text), class, offset: name.offset })
         };
         text.find_iter(".entry").filter_map(kernel).collect()

@@ -117,11 +117,7 @@ impl Scan {
                 if matches!(name.last(), None | Some(b';')) {
                     self.signs.push((base + start, Sign::BrokenMarker));
                 } else {
-                    let statement = &text[end + 1..];
-                    class.weak = statement.starts_with(b".weak ");
-                    class.alias = class.function
-                        && class.defined
-                        && statement.trim_ascii_start().starts_with(b".alias");
+                    class.weak = text[end + 1..].starts_with(b".weak ");
                     self.markers.push(Record::new(name, base + end - rest.len(), class));
                 }
             }
@@ -164,13 +160,11 @@ mod tests {
 
     use super::*;
 
-    const PIECES: [&str; 16] = [
+    const PIECES: [&str; 14] = [
         "// BEGIN PREAMBLE\n",
         "// BEGIN GLOBAL VAR DEF: a\n",
         "// BEGIN VAR DECL: b;\n",
-        "// BEGIN FUNCTION DEF: c\n",
         ".weak x;\n",
-        ".alias c,d;\n",
         ".version 6.3\n",
         ";\r\n",
         ";\n",

@@ -15,7 +15,6 @@ fn is_candidate(first: u8, second: u8, third: u8) -> bool {
 }
 
 /// The first candidate at or after `from`.
-#[inline]
 pub fn next_candidate(text: &[u8], from: usize) -> Option<usize> {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx2") {

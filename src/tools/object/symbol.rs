@@ -16,8 +16,6 @@ pub struct Class {
     /// A definition, not a declaration.
     pub defined: bool,
     pub weak: bool,
-    /// A function that `.alias` defines.
-    pub alias: bool,
 }
 
 /// One declaration or definition.
@@ -63,7 +61,7 @@ pub fn parse_marker(words: &[u8]) -> Option<(Class, &[u8])> {
         Some(rest) => (true, rest),
         None => (false, words.strip_prefix(b"DECL: ")?),
     };
-    Some((Class { global, function, defined, ..Class::default() }, name))
+    Some((Class { global, function, defined, weak: false }, name))
 }
 
 /// Whether a line that has no end was a marker, or may have been going to be one.
@@ -99,7 +97,6 @@ pub fn from_directives(text: &[u8], base: usize) -> Result<(Vec<Record>, Vec<u32
                 function: !matches!(statement.kind, Kind::Variable(_)),
                 defined: statement.is_definition(),
                 weak: matches!(linkage, Linkage::Weak | Linkage::Common),
-                alias: statement.kind == Kind::Alias,
             };
             if class.function && class.defined {
                 defined.insert(name.text);

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::link::collect::idle_aliases;
 use crate::link::edit::{Edit, directive, header, linkage_range, marker, without_marker};
 use crate::link::image::Image;
-use crate::object::Module;
+use crate::object::{Module, Symbol};
 use crate::ptx::SyntaxError;
 use crate::ptx::references;
 use crate::ptx::statement::{Kind, Linkage, Statement};
@@ -24,7 +24,7 @@ const BODY_INFIX: &str = "$body$";
 /// Returns whether the image has any alias.
 pub fn resolve(image: &mut Image) -> Result<bool> {
     let modules = || image.modules.iter().map(|placed| placed.module).enumerate();
-    let has_alias = |module: &Module| module.symbols().any(|symbol| symbol.class.alias);
+    let has_alias = |module: &Module| module.symbols().any(|symbol| is_alias(module, &symbol));
     let with_aliases: Vec<_> = modules().filter(|(_, module)| has_alias(module)).collect();
     if with_aliases.is_empty() {
         return Ok(false);
@@ -32,7 +32,7 @@ pub fn resolve(image: &mut Image) -> Result<bool> {
     let winners = winners(image);
     let (mut first_places, mut shared) = (HashMap::default(), HashSet::default());
     for (place, module) in modules() {
-        for symbol in module.symbols().filter(|symbol| symbol.class.global || symbol.class.alias) {
+        for symbol in module.symbols().filter(|symbol| symbol.class.global || is_alias(&module, symbol)) {
             if *first_places.entry(symbol.name).or_insert(place) != place {
                 shared.insert(symbol.name);
             }
@@ -61,6 +61,12 @@ pub fn anchor_idle(image: &mut Image) -> Result<()> {
         placed.edit([Edit::new(module.text.len()..module.text.len(), anchor)]);
     }
     Ok(())
+}
+
+fn is_alias(module: &Module, symbol: &Symbol) -> bool {
+    symbol.class.function
+        && symbol.class.defined
+        && module.text[module.statement_start(symbol)..].trim_ascii_start().starts_with(b".alias")
 }
 
 /// A function with a body, and its other names.
