@@ -68,7 +68,8 @@ enum Takes {
 
 impl<O> Flag<O> {
     fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.spelling.split(", ").filter_map(|name| name.split(['=', ' ', '[']).next())
+        let words = self.spelling.split_ascii_whitespace().filter(|word| word.starts_with('-'));
+        words.filter_map(|word| word.split(['=', ',', '[']).next())
     }
 
     fn takes(&self) -> Takes {

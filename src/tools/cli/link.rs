@@ -13,7 +13,7 @@ use super::{Command, Family, to_stderr};
 use crate::error::{Error, Result};
 use crate::io::output::Pending;
 use crate::io::source::Source;
-use crate::io::{is_standard_stream, output};
+use crate::io::{is_standard_stream, mapping, output, parallel};
 use crate::link::{self, Image, Inputs, LibraryOrder, Operand, Request};
 
 #[derive(Default)]
@@ -216,7 +216,8 @@ fn write(options: &Options, image: &Image) -> Result<()> {
     if options.link.merge && is_under_offloading() {
         parts.push(b"\0");
     }
-    let pending = Pending::new(&options.output, &parts)?;
+    let release_inputs = || mapping::release_all_but(&parts);
+    let pending = parallel::with_spare_thread(release_inputs, || Pending::new(&options.output, &parts))?;
     match &options.map {
         Some(path)
             if is_under_offloading() && (is_standard_stream(path) || path == Path::new("/dev/stdout")) =>

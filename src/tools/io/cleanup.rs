@@ -82,6 +82,14 @@ pub fn track<T>(make: impl FnOnce() -> io::Result<(T, Leftover)>) -> io::Result<
     })
 }
 
+impl Guard {
+    /// For a leftover that is gone already, whose name may soon be another's.
+    pub fn dismiss(self) {
+        with_registry(|registry| registry.leftovers.remove(&self.0));
+        mem::forget(self);
+    }
+}
+
 impl Drop for Guard {
     fn drop(&mut self) {
         with_registry(|registry| registry.leftovers.remove(&self.0).inspect(Leftover::undo));

@@ -77,12 +77,12 @@ impl<'a> Pending<'a> {
     pub fn commit(self) -> Result<()> {
         mapping::check_unchanged()?;
         let failed = |error| write_error(self.path, &error);
-        match &self.plan {
-            Plan::Replace(temporary, target) => match fs::rename(&temporary.path, target) {
+        match self.plan {
+            Plan::Replace(temporary, target) => match temporary.rename(&target) {
                 Ok(()) => return Ok(()),
-                Err(error) => open_instead(target, error).and_then(|file| overwrite(&file, self.parts)),
+                Err(error) => open_instead(&target, error).and_then(|file| overwrite(&file, self.parts)),
             },
-            Plan::Overwrite(file) => overwrite(file, self.parts),
+            Plan::Overwrite(file) => overwrite(&file, self.parts),
             Plan::Stream => open_stream(self.path).and_then(|file| write_stream(&file, self.parts)),
         }
         .map_err(failed)?;

@@ -15,6 +15,7 @@ use super::system;
 const MOST_THREADS: usize = 8;
 
 static IS_BRIEF: AtomicBool = AtomicBool::new(false);
+static LASTING_POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
 
 /// Lets a large job keep its threads until the process exits, and move to one heap that never
 /// shrinks. Both would harm a command that goes on to run programs.
@@ -51,6 +52,15 @@ pub fn map<T: Sync, U: Send>(
     }
 }
 
+/// Does `work`, while a thread that would only wait for it does `optional`, if there is such a thread.
+pub fn with_spare_thread<T>(optional: impl FnOnce() + Send, work: impl FnOnce() -> T) -> T {
+    let Some(Some(pool)) = LASTING_POOL.get() else { return work() };
+    pool.in_place_scope(|scope| {
+        scope.spawn(|_| optional());
+        work()
+    })
+}
+
 fn requested_threads() -> Option<usize> {
     env::var("RAYON_NUM_THREADS").ok()?.parse().ok().filter(|&count| count > 0)
 }
@@ -77,7 +87,6 @@ fn new_pool(threads: usize) -> Option<ThreadPool> {
 }
 
 fn lasting_pool() -> Option<&'static ThreadPool> {
-    static POOL: OnceLock<Option<ThreadPool>> = OnceLock::new();
     let build = || {
         let threads = Some(thread_limit()).filter(|&threads| threads > 1)?;
         // Moving a worker saves a seventh of a link's time on an idle machine, and adds more on a busy one.
@@ -92,5 +101,5 @@ fn lasting_pool() -> Option<&'static ThreadPool> {
         // The caller is one of the workers, so it need not sleep while another thread starts.
         ThreadPoolBuilder::new().num_threads(threads).use_current_thread().spawn_handler(spawn).build().ok()
     };
-    POOL.get_or_init(build).as_ref()
+    LASTING_POOL.get_or_init(build).as_ref()
 }

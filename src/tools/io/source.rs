@@ -10,7 +10,7 @@ use memmap2::MmapMut;
 
 use super::mapping::{self, Mapping};
 pub use super::pipe::ChunkWork;
-use super::{is_standard_stream, pipe};
+use super::{is_standard_stream, pipe, system};
 use crate::error::{Error, Result};
 
 /// Below this, one `read` is cheaper than a mapping and its page faults.
@@ -160,10 +160,8 @@ fn map_or_read(mut file: &File, metadata: &Metadata, name: &str, path: &Path) ->
     let mut bytes = Vec::new();
     // With room for one more byte, a single read also shows that the file ends where it did.
     bytes.try_reserve_exact(length as usize + 1)?;
-    bytes.resize(length as usize + 1, 0);
-    let count = file.read(&mut bytes)?;
-    bytes.truncate(count);
-    if count as u64 != length {
+    system::read_once(file, &mut bytes)?;
+    if bytes.len() as u64 != length {
         file.read_to_end(&mut bytes)?;
     }
     Ok(Bytes::Read(bytes))

@@ -22,6 +22,17 @@ pub fn grow(memory: &mut MmapMut, length: usize) -> io::Result<()> {
     unsafe { memory.remap(length, RemapOptions::new().may_move(true)) }
 }
 
+/// One `read` into the spare capacity of `bytes`, which `Read::read` would need zeroed first.
+pub fn read_once(file: &File, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let room = bytes.spare_capacity_mut();
+    // SAFETY: the system writes at most `room.len()` bytes, and returns how many it wrote.
+    unsafe {
+        let count = libc::read(file.as_raw_fd(), room.as_mut_ptr().cast(), room.len());
+        bytes.set_len(bytes.len() + usize::try_from(count).map_err(|_| io::Error::last_os_error())?);
+    }
+    Ok(())
+}
+
 /// Asks for a pipe that holds more, so that both ends wake less often. Harmless on anything else.
 pub fn widen_pipe(file: &File) {
     // SAFETY: the descriptor is open, and this command takes an integer, not a pointer.

@@ -10,19 +10,23 @@ use super::cleanup::{self, Guard, Leftover};
 pub struct TemporaryFile {
     pub file: File,
     pub path: PathBuf,
-    _guard: Guard,
+    guard: Guard,
 }
 
 impl TemporaryFile {
     /// A hidden file, with the permissions of any new one, so that it can be renamed into place.
     pub fn new_in(folder: &Path) -> io::Result<Self> {
         let create = |path: &Path| File::options().write(true).create_new(true).mode(0o666).open(path);
-        let ((file, path), _guard) = cleanup::track(|| {
+        let ((file, path), guard) = cleanup::track(|| {
             let (file, path) = tempfile::Builder::new().prefix(".nvptx").make_in(folder, create)?.keep()?;
             let leftover = Leftover::path(&path)?;
             Ok(((file, path), leftover))
         })?;
-        Ok(Self { file, path, _guard })
+        Ok(Self { file, path, guard })
+    }
+
+    pub fn rename(self, target: &Path) -> io::Result<()> {
+        fs::rename(&self.path, target).map(|()| self.guard.dismiss())
     }
 }
 

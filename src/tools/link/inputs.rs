@@ -1,9 +1,10 @@
 //! The files of a link: opening everything once, and the order of the search.
 
+use std::borrow::Cow;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::Options;
 use super::search::Libraries;
@@ -44,17 +45,17 @@ impl Inputs {
     pub fn open(options: &Options) -> Result<Self> {
         let mut libraries = Libraries::new(&options.library_folders);
         let located = Error::gather(options.requests.iter().map(|request| match &request.operand {
-            Operand::File(path) => Ok(path.clone()),
-            Operand::Library(name) => libraries.find(name),
+            Operand::File(path) => Ok(Cow::from(path)),
+            Operand::Library(name) => libraries.find(name).map(Cow::from),
         }))?;
 
         // GCC names its libraries several times over.
-        let mut paths = Vec::new();
-        let mut known = HashMap::default();
-        let mut requests = Vec::new();
+        let mut paths = Vec::with_capacity(located.len());
+        let mut known = HashMap::with_capacity(located.len());
+        let mut requests = Vec::with_capacity(located.len());
         for (path, request) in located.iter().zip(&options.requests) {
             let file = *known.entry(path.as_os_str()).or_insert(paths.len());
-            paths.extend((file == paths.len()).then(|| path.clone()));
+            paths.extend((file == paths.len()).then(|| path.to_path_buf()));
             requests.push((file, request.whole_archive));
         }
 
@@ -79,7 +80,7 @@ impl Inputs {
 
     /// The modules that are always linked, and those that are linked on demand in search order.
     pub(super) fn objects_and_members(&self, order: LibraryOrder) -> (Vec<Module<'_>>, Vec<Module<'_>>) {
-        let mut objects = Vec::new();
+        let mut objects = Vec::with_capacity(self.requests.len());
         let mut linked_whole = vec![false; self.files.len()];
         for &(file, whole_archive) in &self.requests {
             let (_, input) = &self.files[file];
@@ -94,8 +95,10 @@ impl Inputs {
         if order == LibraryOrder::Sorted {
             searched.sort_by_key(|(path, _)| path.as_os_str());
         }
-        let members =
-            searched.iter().flat_map(|(_, input)| input.modules()).filter(|module| module.archive.is_some());
-        (objects, members.collect())
+        let mut members = Vec::with_capacity(searched.iter().map(|(_, input)| input.modules().len()).sum());
+        for (_, input) in searched {
+            members.extend(input.modules().filter(|module| module.archive.is_some()));
+        }
+        (objects, members)
     }
 }

@@ -18,12 +18,15 @@ mod store;
 use std::path::PathBuf;
 
 use crate::error::{Error, Result};
+use crate::io::parallel;
 use crate::object::Module;
 use advice::Advice;
 pub use advice::STACK_PROTECTOR_HINT;
 pub use image::Image;
 pub use inputs::{Inputs, LibraryOrder, Operand, Request};
-use resolve::{Reason, Resolver};
+use resolve::{Linked, Reason, Resolver};
+
+const MODULES_WORTH_THREADS: usize = 512;
 
 #[derive(Default)]
 pub struct Options {
@@ -52,13 +55,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     let table = constructors::link_table(&mut resolver, old_table_place, &inputs.store)?;
     let mut resolution = resolver.finish();
 
-    let modules = || resolution.linked.iter().map(|linked| &linked.module);
-    Error::all(
-        modules()
-            .filter(|module| module.archive.is_some())
-            .filter_map(|member| member.check_complete().err()),
-    )?;
-    check_address_sizes(modules())?;
+    check_modules(&resolution.linked)?;
 
     let mut image = Image::new(std::mem::take(&mut resolution.linked));
     image.warnings.extend(table.is_none().then(|| constructors::never_called(&image)).flatten());
@@ -107,8 +104,13 @@ fn address_sizes<'m, 'a: 'm>(
     modules.filter_map(|module| Some((module.address_size()?, module)))
 }
 
-fn check_address_sizes<'m, 'a: 'm>(modules: impl Iterator<Item = &'m Module<'a>>) -> Result<()> {
-    let mut sizes = address_sizes(modules);
+/// Objects were found to be whole when they were opened, and members are checked only once they are linked.
+fn check_modules(linked: &[Linked]) -> Result<()> {
+    let check = |Linked { module, .. }: &Linked| {
+        module.archive.map_or(Ok(()), |_| module.check_complete()).map(|()| module.address_size())
+    };
+    let sizes = Error::gather(parallel::map(linked, linked.len() >= MODULES_WORTH_THREADS, check))?;
+    let mut sizes = sizes.into_iter().zip(linked).filter_map(|(size, linked)| Some((size?, &linked.module)));
     let Some((size, first)) = sizes.next() else { return Ok(()) };
     match sizes.find(|(other, _)| *other != size) {
         None => Ok(()),

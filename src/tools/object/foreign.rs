@@ -28,7 +28,10 @@ pub fn reject_foreign(name: impl Display, bytes: &[u8]) -> Result<()> {
         }
         _ if bytes.starts_with(&fatbin::MAGIC) => ("a CUDA fat binary", EXTRACT),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => ("UTF-16 text", "save it as UTF-8"),
-        _ if !bytes.contains_str("\n") && bytes.trim_ascii_end().contains_str("\r") && bytes.is_ascii() => {
+        _ if bytes.find_byte(b'\n').is_none()
+            && bytes.trim_ascii_end().contains_str("\r")
+            && bytes.is_ascii() =>
+        {
             ("text whose lines end in a lone CR", "save it with LF or CRLF line ends")
         }
         _ => return Ok(()),

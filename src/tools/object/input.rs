@@ -110,6 +110,7 @@ impl Input {
         pieces.iter().map(|piece| (self.module(piece), piece.variant))
     }
 
+    #[inline]
     fn module<'a>(&'a self, piece: &'a Piece) -> Module<'a> {
         let holder = piece.holder.map_or(self, |index| &self.layout.holders[index]);
         let member = piece.member.as_ref().map(|(_, name)| &self.source.bytes()[name.clone()]);

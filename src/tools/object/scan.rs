@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
 use memchr::{memchr2, memrchr2};
 
 use super::archive;
@@ -16,7 +15,10 @@ use crate::ptx::lexer::{Kind, Lexer};
 pub const PREAMBLE_MARKER: &[u8] = b"// BEGIN PREAMBLE";
 const VERSION: &[u8] = b".version";
 /// The share of a file that a thread takes at a time.
-const CHUNK: usize = 512 << 10;
+const CHUNK: usize = 256 << 10;
+/// Markers are rarer than this in GCC's libraries. Room is made for them beforehand, since threads
+/// that grow their lists wait for each other in `realloc`.
+const BYTES_PER_MARKER: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sign {
@@ -82,6 +84,7 @@ impl ChunkWork for Scan {
 impl Scan {
     pub fn of(text: &[u8], range: Range<usize>) -> Self {
         let mut scan = Self::default();
+        scan.markers.reserve(range.len() / BYTES_PER_MARKER);
         scan.take(&text[range.clone()], range.start);
         scan
     }
@@ -147,7 +150,7 @@ fn is_version_directive(text: &[u8], at: usize) -> bool {
 fn in_string(text: &[u8], at: usize) -> bool {
     let window = at.saturating_sub(8192);
     let start = memrchr2(b'\n', 0, &text[window..at]).map_or(window, |newline| window + newline + 1);
-    text[start..at].contains_str("\"")
+    text[start..at].contains(&b'"')
         && Lexer::within(text, start..at)
             .last()
             .is_some_and(|open| open.kind == Kind::Invalid && open.text[0] == b'"')

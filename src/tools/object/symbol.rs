@@ -39,11 +39,13 @@ pub struct Record {
 }
 
 impl Record {
+    #[inline]
     pub fn new(name: &[u8], offset: usize, class: Class) -> Self {
         Self { offset, hash: hash_name(name), length: name.len() as u32, class }
     }
 }
 
+#[inline]
 pub fn hash_name(name: &[u8]) -> u64 {
     let mut hasher = FoldHasher::with_seed(0, SharedSeed::global_fixed());
     hasher.write(name);
@@ -51,6 +53,7 @@ pub fn hash_name(name: &[u8]) -> u64 {
 }
 
 /// Splits what follows `// BEGIN ` into a class and a name. Other such lines mean nothing.
+#[inline]
 pub fn parse_marker(words: &[u8]) -> Option<(Class, &[u8])> {
     let (global, words) = words.strip_prefix(b"GLOBAL ").map_or((false, words), |rest| (true, rest));
     let (function, words) = match words.strip_prefix(b"FUNCTION ") {
