@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use bstr::{ByteSlice, ByteVec};
 use foldhash::HashSet;
 
-use super::address_sizes;
 use super::explain::Places;
 use super::image::Image;
 use super::resolve::{Linked, Reason, Resolver, global_definitions};
@@ -66,8 +65,8 @@ pub fn link_table<'a>(
     let unique = special_symbols(resolver.linked()).filter(|(_, symbol)| seen.insert(symbol.name));
     let functions = Error::gather(unique.map(|(module, symbol)| parse_name(module, symbol, &mut places)))?;
 
-    let address_size = address_sizes(resolver.linked().iter().map(|linked| &linked.module)).next();
-    let text = print_table(functions, address_size.map_or(64, |(size, _)| size));
+    let address_size = resolver.linked().iter().find_map(|linked| linked.module.address_size());
+    let text = print_table(functions, address_size.unwrap_or(64));
     let table = Input::from_source(Source::from_bytes("<constructors>", text))?;
     let place = resolver.linked().len();
     resolver.want(TRIGGER, Reason::Constructors);

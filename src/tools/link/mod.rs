@@ -19,7 +19,6 @@ use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::io::parallel;
-use crate::object::Module;
 use advice::Advice;
 pub use advice::STACK_PROTECTOR_HINT;
 pub use image::Image;
@@ -97,19 +96,13 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     Ok(image)
 }
 
-/// A module without `.address_size` has no say.
-fn address_sizes<'m, 'a: 'm>(
-    modules: impl Iterator<Item = &'m Module<'a>>,
-) -> impl Iterator<Item = (u32, &'m Module<'a>)> {
-    modules.filter_map(|module| Some((module.address_size()?, module)))
-}
-
 /// Objects were found to be whole when they were opened, and members are checked only once they are linked.
 fn check_modules(linked: &[Linked]) -> Result<()> {
     let check = |Linked { module, .. }: &Linked| {
         module.archive.map_or(Ok(()), |_| module.check_complete()).map(|()| module.address_size())
     };
     let sizes = Error::gather(parallel::map(linked, linked.len() >= MODULES_WORTH_THREADS, check))?;
+    // A module without `.address_size` has no say.
     let mut sizes = sizes.into_iter().zip(linked).filter_map(|(size, linked)| Some((size?, &linked.module)));
     let Some((size, first)) = sizes.next() else { return Ok(()) };
     match sizes.find(|(other, _)| *other != size) {
