@@ -6,7 +6,7 @@ need_commands gcc-12 x86_64-linux-gnu-accel-nvptx-none-gcc-12
 unset CUDA_VISIBLE_DEVICES OMP_TARGET_OFFLOAD OMP_DEFAULT_DEVICE ACC_DEVICE_TYPE
 mkdir tools
 for tool in as ld; do ln -s "$BIN/nvptx-none-$tool" tools/$tool; done
-cp "$T"/offload/{missing-map,regions}.c .
+cp "$T"/offload/{missing-map,regions,teams}.c .
 
 # build NAME FLAG...
 build() {
@@ -37,4 +37,10 @@ ok 'many regions' build regions -fopenmp
 read -r sum growth < <(nvptx-emulate --require-launch ./regions)
 is 'all run' "$sum" 11000
 ok 'and 10,000 leak nothing' test "$growth" -lt 256
+
+ok 'a loop over teams' build teams -fopenmp
+for native in never always; do
+  is "gets through libgomp's barriers, native code $native" \
+    "$(NVPTX_CPU_NATIVE=$native nvptx-emulate --require-launch ./teams 2>&1)" 192
+done
 finish

@@ -7,7 +7,8 @@
 //! can only make it stop early.
 //!
 //! Lanes must also meet before the first of them goes on alone, since it may read what the others
-//! write. That is how an OpenACC vector loop ends, with no instruction to wait at.
+//! write. That is how an OpenACC vector loop ends, with no instruction to wait at. And they must
+//! meet before a leader writes for them all, so that each sees the word both before and after.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +16,7 @@ use foldhash::HashMap;
 
 use super::register_set::RegisterSet;
 use crate::code::Code;
-use crate::ir::{Access, Body, Callee, Compute, Op, Order, STACK, Special, ZERO};
+use crate::ir::{Access, Body, Callee, Compute, Instruction, Op, Order, STACK, Special, ZERO};
 use crate::ptx::builtins::Builtin;
 use crate::ptx::types::Space;
 use crate::semantics::Operator;
@@ -47,6 +48,13 @@ pub struct Independence<'a> {
 
 fn may_be_local(access: &Access) -> bool {
     access.likely_spaces().contains(&Space::Local)
+}
+
+fn may_write_for_all(op: &Op, varying: &RegisterSet) -> bool {
+    match op {
+        Op::Store { access, .. } => !varying.contains(access.base),
+        _ => matches!(op, Op::Atomic(_)),
+    }
 }
 
 /// The predicates that tell a warp's first lane from the others, as `%tid.x != 0` does.
@@ -83,17 +91,19 @@ impl Independence<'_> {
                 return None;
             }
             for pc in block.clone() {
-                let picks_first_lane = body.instructions[pc]
-                    .guard
-                    .is_some_and(|guard| first_lane_tests.contains(guard.predicate));
-                if picks_first_lane {
+                let Instruction { guard, op, .. } = &body.instructions[pc];
+                let picks_leader = guard.is_some_and(|guard| {
+                    first_lane_tests.contains(guard.predicate)
+                        || (varying.contains(guard.predicate) && may_write_for_all(op, &varying))
+                });
+                if picks_leader {
                     verdicts.insert(pc, Verdict::Gathers);
                     continue 'blocks;
                 }
                 // An instruction is seen from two starts if the entry is in the middle of its block.
                 let verdict = self.judge(pc, &mut varying);
                 verdicts.insert(pc, verdict);
-                if verdict == Verdict::Stops && body.instructions[pc].guard.is_none() {
+                if verdict == Verdict::Stops && guard.is_none() {
                     continue 'blocks;
                 }
             }

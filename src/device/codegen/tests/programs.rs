@@ -74,7 +74,7 @@ impl Author<'_> {
 
     fn cooperation(&mut self) {
         let (d, a, n) = (self.register(), self.register(), self.choose(5));
-        let line = match self.choose(6) {
+        let line = match self.choose(7) {
             0 => format!(
                 "mad.wide.u32 %a, %thread, 4, common; st.shared.u32 [%a], {a}; bar.sync 0;
                 add.u32 %t, %thread, {n}; rem.u32 %t, %t, %threads; mad.wide.u32 %a, %t, 4, common; ld.shared.u32 {d}, [%a]; bar.sync 0;"
@@ -84,6 +84,11 @@ impl Author<'_> {
             3 => format!("setp.gt.s32 %p, {a}, 2; bar.red.popc.u32 {d}, 1, %p;"),
             // As an OpenMP thread does it: all lanes add to one word, which is one addition.
             4 => format!("bar.warp.sync -1; ld.u32 {d}, [%warp]; add.u32 {d}, {d}, {n}; st.u32 [%warp], {d};"),
+            // All lanes read a word before their leader changes it.
+            5 => format!(
+                "bar.warp.sync -1; ld.u32 %u, [%memory+8]; mov.u32 %t, %laneid; and.b32 %u, %u, %t; setp.eq.u32 %p, %u, %t;
+                @%p membar.sys; ld.u32 {d}, [%warp+8]; @%p red.add.u32 [%warp+8], {n}; bar.warp.sync -1;"
+            ),
             _ => format!(
                 "bar.warp.sync -1; ld.u32 %u, [%memory+8]; mov.u32 %t, %laneid; and.b32 %u, %u, %t; setp.eq.u32 %p, %u, %t;
                 @%p atom.add.u32 {d}, [%warp+8], {n}; shfl.sync.idx.b32 {d}, {d}, %u, 31, -1;"
@@ -165,6 +170,30 @@ fn the_first_lane_sees_what_the_others_wrote_in_a_loop() {
         again: red.add.u32 [%a], 1; add.u32 %i, %i, 32; setp.lt.u32 %p, %i, 100; @%p bra again;
         @%other bra end; ld.u32 %sum, [%a]; st.u32 [%a+8], %sum; end: ret; }";
     assert_eq!(run(text, 1, [32, 1, 1], &[0, 0], Native::Always), Ok(vec![100, 100]));
+}
+
+/// The barriers of GCC 12's libgomp read how many threads wait, and then the leading lane clears that.
+#[test]
+fn all_lanes_load_a_word_before_their_leader_exchanges_it() {
+    let text = ".entry test (.param .u64 words) { .reg .b64 %a; .reg .b32 %lane, %leader, %seen; .reg .pred %leads;
+        ld.param.u64 %a, [words]; ld.u32 %leader, [%a+8]; mov.u32 %lane, %laneid;
+        and.b32 %leader, %leader, %lane; setp.eq.u32 %leads, %leader, %lane;
+        @%leads membar.sys; ld.u32 %seen, [%a]; @%leads atom.exch.b32 _, [%a], 0; red.add.u32 [%a+16], %seen; ret; }";
+    for native in [Native::Never, Native::Always] {
+        assert_eq!(run(text, 1, [32, 1, 1], &[7, 0, 0], native), Ok(vec![0, 0, 32 * 7]));
+    }
+}
+
+#[test]
+fn all_lanes_load_what_their_leader_has_stored() {
+    let text =
+        ".entry test (.param .u64 words) { .reg .b64 %a; .reg .b32 %lane, %leader, %seen; .reg .pred %leads;
+        ld.param.u64 %a, [words]; ld.u32 %leader, [%a+8]; mov.u32 %lane, %laneid;
+        and.b32 %leader, %leader, %lane; setp.eq.u32 %leads, %leader, %lane;
+        @%leads st.u32 [%a], 7; ld.u32 %seen, [%a]; red.add.u32 [%a+16], %seen; ret; }";
+    for native in [Native::Never, Native::Always] {
+        assert_eq!(run(text, 1, [32, 1, 1], &[0, 0, 0], native), Ok(vec![7, 0, 32 * 7]));
+    }
 }
 
 proptest! {
