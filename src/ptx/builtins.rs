@@ -7,14 +7,16 @@ pub enum Builtin {
     Malloc,
     Free,
     AssertFail,
+    SetConditional,
 }
 
 /// Each one's name, and the sizes in bytes of its results and of its parameters.
-pub const BUILTINS: [(&str, Builtin, &[u64], &[u64]); 4] = [
+pub const BUILTINS: [(&str, Builtin, &[u64], &[u64]); 5] = [
     ("vprintf", Builtin::Vprintf, &[4], &[8, 8]),
     ("malloc", Builtin::Malloc, &[8], &[8]),
     ("free", Builtin::Free, &[], &[8]),
     ("__assertfail", Builtin::AssertFail, &[], &[8, 8, 4, 8, 8]),
+    ("cudaGraphSetConditional", Builtin::SetConditional, &[], &[8, 4]),
 ];
 
 /// The other functions that `nvlink` leaves to the driver. Unlike `vprintf`, `malloc` and `free`,
@@ -24,7 +26,7 @@ const DRIVER_FUNCTIONS: [&str; 2] = ["vfprintf", "__profile"];
 const DRIVER_FAMILIES: [(&str, &[&str]); 7] = [
     ("cuda", &["ResizeSharedMemory", "DeviceMemcpyAsync", "DeviceMemcpyBatchAsync"]),
     ("cudaFabricOpErrorStatus", &["Count", "Get"]),
-    ("cudaGraph", &["Launch", "SetConditional"]),
+    ("cudaGraph", &["Launch"]),
     ("cudaGraphKernelNode", &["SetEnabled", "SetGridDim", "SetParam", "UpdatesApply"]),
     (
         "cudaSubgrid",
@@ -80,7 +82,8 @@ const SYSTEM_CALL_PREFIX: &str = "__cuda_syscall";
 
 /// The names that the driver always defines, so that a module that defines one is refused.
 pub fn reserved_names() -> impl Iterator<Item = &'static str> {
-    BUILTINS.iter().filter(|(_, builtin, ..)| *builtin != Builtin::AssertFail).map(|(name, ..)| *name)
+    let is_reserved = |builtin| matches!(builtin, Builtin::Vprintf | Builtin::Malloc | Builtin::Free);
+    BUILTINS.iter().filter(move |(_, builtin, ..)| is_reserved(*builtin)).map(|(name, ..)| *name)
 }
 
 /// Whether the driver supplies this function when no module does. The CPU device has only `BUILTINS`.

@@ -6,7 +6,9 @@
 use std::fmt::{self, Display};
 use std::io::Read;
 
-use crate::target::Target;
+use bstr::ByteSlice;
+
+use crate::target::{Target, Variant};
 
 pub const MAGIC: [u8; 4] = [0x50, 0xed, 0x55, 0xba];
 /// `length` needs this many bytes.
@@ -16,17 +18,21 @@ pub const MOST_EXPANDED_BYTES: usize = 1 << 30;
 
 const SHORTEST_ENTRY_HEADER: usize = 48;
 const KIND_PTX: u64 = 1;
+const KIND_MACHINE_CODE: u64 = 2;
 /// Several entries of one kind that are compressed together, by `fatbinary --concat`.
 const KIND_GROUP: u64 = 0x100;
 const FLAG_UNKNOWN_COMPRESSION: u64 = 0x1000 | 0x4000;
 const FLAG_LZ4: u64 = 0x2000;
 const FLAG_ZSTD: u64 = 0x8000;
+const FLAG_SPECIFIC: u64 = 0x10_0000;
+const FLAG_FAMILY: u64 = 0x20_0000;
 /// No byte of LZ4 stands for more than this many.
 const BEST_LZ4_RATIO: usize = 255;
 
 /// One PTX module of a fatbin.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
+    /// The higher of the targets in the entry's header and in its text.
     pub target: Target,
     /// Expanded, and without a NUL.
     pub text: Vec<u8>,
@@ -78,11 +84,27 @@ pub fn ptx_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
         if stored.kind() == KIND_PTX {
             let expanded = stored.expand(room).map_err(damaged)?;
             room = room.saturating_sub(expanded.len());
+            if expanded.iter().all(|&byte| byte == 0) {
+                return Err(damaged("the entry is empty".into()));
+            }
             for text in expanded.split(|&byte| byte == 0).filter(|text| !text.is_empty()) {
                 let (_, target) = Target::of_module(text).map_err(|error| damaged(error.message))?;
-                entries.push(Entry { target, text: text.into() });
+                let label = stored.target().filter(|_| field(stored.header, 0, 2) != Some(KIND_GROUP));
+                entries.push(Entry {
+                    target: label.map_or(target, |label| label.max(target)),
+                    text: text.into(),
+                });
             }
         } else {
+            // Machine code and LTO code have version 1.
+            if field(stored.description(), 26, 2) != Some(1)
+                && let Ok(expanded) = stored.expand(room)
+            {
+                room = room.saturating_sub(expanded.len());
+                if Target::of_module(&expanded).is_ok() {
+                    return Err(damaged(format!("the entry holds PTX, but its kind is {}", stored.kind())));
+                }
+            }
             others.extend(stored.architecture());
         }
         position += stored.header.len() + stored.payload.len();
@@ -93,6 +115,33 @@ pub fn ptx_entries(bytes: &[u8]) -> Result<Vec<Entry>, Fault> {
         true => Err(Fault::NoPtx(others.into_iter().map(Target::of_gpu).collect())),
         false => Ok(entries),
     }
+}
+
+/// The GPUs that a fatbin has machine code for.
+pub fn machine_code(bytes: &[u8]) -> impl Iterator<Item = Target> {
+    stored_entries(bytes).filter(|entry| entry.kind() == KIND_MACHINE_CODE).filter_map(|entry| entry.target())
+}
+
+/// The limit of nvcc's `-maxrregcount`, which a fatbin keeps among its options for the driver's compiler.
+pub fn most_registers(bytes: &[u8]) -> Option<u32> {
+    stored_entries(bytes).find_map(|entry| {
+        let (_, rest) = entry.header.split_once_str("-maxrregcount")?;
+        rest.split(|byte| !byte.is_ascii_digit()).nth(1)?.to_str().ok()?.parse().ok()
+    })
+}
+
+/// The entries up to the first damaged one.
+fn stored_entries(bytes: &[u8]) -> impl Iterator<Item = Stored<'_>> {
+    let mut rest = length(bytes).and_then(|length| bytes.get(HEADER_LENGTH..length)).unwrap_or_default();
+    std::iter::from_fn(move || {
+        Stored::parse(rest).inspect(|entry| rest = &rest[entry.header.len() + entry.payload.len()..])
+    })
+}
+
+/// The machine code that a fatbin starts with, unless it expands to more than `most` bytes.
+pub fn first_cubin(bytes: &[u8], most: usize) -> Option<Vec<u8>> {
+    let stored = stored_entries(bytes).next()?;
+    (stored.kind() == KIND_MACHINE_CODE && stored.payload.len() <= most).then(|| stored.expand(most).ok())?
 }
 
 /// A little-endian number of `width` bytes.
@@ -127,6 +176,15 @@ impl<'a> Stored<'a> {
 
     fn architecture(&self) -> Option<u32> {
         field(self.description(), 28, 4).map(|number| number as u32)
+    }
+
+    fn target(&self) -> Option<Target> {
+        let variant = match field(self.description(), 40, 8)? {
+            flags if flags & FLAG_SPECIFIC != 0 => Variant::Specific,
+            flags if flags & FLAG_FAMILY != 0 => Variant::Family,
+            _ => Variant::Portable,
+        };
+        Some(Target { number: self.architecture()?, variant })
     }
 
     fn expand(&self, room: usize) -> Result<Vec<u8>, String> {

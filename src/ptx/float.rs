@@ -80,6 +80,10 @@ impl Format {
             Format::Double => value.to_bits(),
             Format::Single if round == NEAREST => (value as f32).to_bits().into(),
             Format::Single => narrow::<Single>(value, round),
+            // The host's conversion is quicker, but would round any other value twice.
+            Format::Half if round == NEAREST && f64::from(value as f32) == value => {
+                half::f16::from_f32(value as f32).to_bits().into()
+            }
             Format::Half => narrow::<Half>(value, round),
             Format::Brain => narrow::<BFloat>(value, round),
         }

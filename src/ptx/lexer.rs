@@ -112,6 +112,10 @@ impl<'a> Lexer<'a> {
         Self { text: &text[..range.end], position: range.start }
     }
 
+    pub fn text(&self) -> &'a [u8] {
+        self.text
+    }
+
     /// The end of the last token read.
     pub fn position(&self) -> usize {
         self.position

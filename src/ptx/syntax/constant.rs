@@ -22,7 +22,7 @@ use Constant::{Double, Signed, Single, Unsigned};
 pub type Addresses<'r> = &'r dyn Fn(Token, bool) -> Parsed<u64>;
 
 impl Constant {
-    fn parse(text: &[u8]) -> Option<Constant> {
+    pub fn parse(text: &[u8]) -> Option<Constant> {
         let digits = |digits, radix| u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok();
         let (number, unsigned) = text.strip_suffix(b"U").map_or((text, false), |number| (number, true));
         let value = match number {

@@ -10,6 +10,31 @@ use crate::types::{Space, Type};
 pub const MOST_VARIABLE_BYTES: u64 = 4 << 30;
 const GREATEST_ALIGNMENT: u64 = 1 << 30;
 
+/// The types whose contents only the driver knows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Opaque {
+    Texture,
+    Sampler,
+    Surface,
+}
+
+impl Opaque {
+    pub fn named(word: &[u8]) -> Option<Opaque> {
+        match word {
+            b"texref" => Some(Opaque::Texture),
+            b"samplerref" => Some(Opaque::Sampler),
+            b"surfref" => Some(Opaque::Surface),
+            _ => None,
+        }
+    }
+}
+
+impl std::fmt::Display for Opaque {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(["texture", "sampler", "surface"][*self as usize])
+    }
+}
+
 #[derive(Clone)]
 pub struct Variable<'a> {
     pub name: Token<'a>,
@@ -30,6 +55,10 @@ pub struct Variable<'a> {
     pub pointee: Option<(Option<Space>, u64)>,
     /// The host can reach it too.
     pub is_managed: bool,
+    /// It stands here as a vector of two halves.
+    pub is_b128: bool,
+    /// Then `ty` and `size` are those of its handle.
+    pub opaque: Option<Opaque>,
 }
 
 impl<'a> Tokens<'a> {
@@ -56,7 +85,8 @@ impl<'a> Tokens<'a> {
         let (mut space, mut ty, mut vector, mut alignment) = (None, None, 1, 1);
         // After `.ptr`, the state space and alignment are those of what is pointed to.
         let mut pointee: Option<(Option<Space>, u64)> = None;
-        let mut is_managed = false;
+        let (mut is_managed, mut opaque) = (false, None);
+        let mut is_b128 = false;
         while self.next.kind == Kind::Directive {
             let token = self.take();
             match &token.text[1..] {
@@ -65,6 +95,8 @@ impl<'a> Tokens<'a> {
                 b"v2" => vector = 2,
                 b"v4" => vector = 4,
                 b"v8" => vector = 8,
+                // No instruction computes with it, so it is the same as its two halves.
+                b"b128" if ty.is_none() => (ty, vector, is_b128) = (Some(Type::B64), 2 * vector, true),
                 b"ptr" => pointee = Some((None, 4)),
                 b"attribute" => {
                     is_managed |= self.after_next().text == b".managed";
@@ -80,6 +112,9 @@ impl<'a> Tokens<'a> {
                         ));
                     }
                     *pointee.as_mut().map_or(&mut alignment, |(_, alignment)| alignment) = value;
+                }
+                word if ty.is_none() && Opaque::named(word).is_some() => {
+                    (ty, opaque) = (Some(Type::B64), Opaque::named(word));
                 }
                 word => match (Space::named(word), Type::named(word)) {
                     (named @ Some(_), _) if pointee.is_some() => {
@@ -106,6 +141,8 @@ impl<'a> Tokens<'a> {
             initializer: None,
             pointee,
             is_managed,
+            is_b128,
+            opaque,
         })
     }
 

@@ -12,7 +12,7 @@ impl Variable<'_> {
         let element = self.ty.bytes();
         // The bytes that a pair of braces may hold, at each depth.
         let mut spans = vec![self.size];
-        let vector = Some(u64::from(self.vector)).filter(|&length| length > 1);
+        let vector = Some(u64::from(self.vector)).filter(|&length| length > 1 && !self.is_b128);
         for length in self.dimensions.iter().copied().chain(vector) {
             spans.push(spans[spans.len() - 1] / length.max(1));
         }
@@ -39,7 +39,7 @@ impl Variable<'_> {
                 let fits = position + element <= open_ends.last().copied().unwrap_or(self.size);
                 let cell = bytes.get_mut(position as usize..(position + element) as usize).filter(|_| fits);
                 cell.ok_or_else(too_many)?.copy_from_slice(&value.to_le_bytes()[..element as usize]);
-                position += element;
+                position += if self.is_b128 { 16 } else { element };
             }
             // The ISA says that a short row is padded, but `ptxas` goes straight on with the next.
             while open_ends.pop_if(|_| tokens.eat(b'}')).is_some() {}

@@ -35,7 +35,7 @@ impl<'a> Tokens<'a> {
         Ok(operands)
     }
 
-    fn operand(&mut self, is_call: bool) -> Parsed<Operand<'a>> {
+    pub fn operand(&mut self, is_call: bool) -> Parsed<Operand<'a>> {
         if self.eat(b'[') {
             let address = self.scalar()?;
             self.expect(b']')?;

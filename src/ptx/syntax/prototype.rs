@@ -13,6 +13,8 @@ pub struct Prototype<'a> {
     pub largest_block: Option<[u32; 3]>,
     /// A kernel's `.reqntid`.
     pub required_block: Option<[u32; 3]>,
+    /// A kernel's `.reqnctapercluster`.
+    pub required_cluster: Option<[u32; 3]>,
 }
 
 /// A prototype as `nvlink` compares it: names, signedness and alignment don't count.
@@ -49,7 +51,7 @@ impl<'a> Tokens<'a> {
         self.name()?;
         let parameters = self.parameters()?;
         // The others, such as `.noreturn`, guide a compiler and change no result.
-        let (mut largest_block, mut required_block) = (None, None);
+        let (mut largest_block, mut required_block, mut required_cluster) = (None, None, None);
         while self.next.kind == Kind::Directive {
             let directive = self.take().text;
             if directive == b".pragma" {
@@ -62,6 +64,7 @@ impl<'a> Tokens<'a> {
                 match directive {
                     b".maxntid" => largest_block = Some(block),
                     b".reqntid" => required_block = Some(block),
+                    b".reqnctapercluster" => required_cluster = Some(block),
                     _ => {}
                 }
             }
@@ -69,7 +72,7 @@ impl<'a> Tokens<'a> {
         if !self.next.is(b';') && !self.next.is(b'{') && self.next.kind != Kind::End {
             return Err(self.next.unexpected("';' or a function body"));
         }
-        Ok(Prototype { results, parameters, largest_block, required_block })
+        Ok(Prototype { results, parameters, largest_block, required_block, required_cluster })
     }
 
     fn parameters(&mut self) -> Parsed<Vec<Variable<'a>>> {

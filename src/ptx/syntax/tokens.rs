@@ -36,6 +36,12 @@ impl<'a> Tokens<'a> {
         std::mem::replace(&mut self.next, self.lexer.code())
     }
 
+    /// Takes the next token, as the end of one that starts with `first`.
+    pub fn take_joined(&mut self, first: Token<'a>) -> Token<'a> {
+        let end = self.take().end();
+        Token { text: &self.lexer.text()[first.offset..end], ..first }
+    }
+
     pub fn after_next(&self) -> Token<'a> {
         self.lexer.clone().code()
     }
