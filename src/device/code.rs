@@ -1,12 +1,14 @@
 //! A program's functions in the typed form, each lowered when it is first needed.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
 use crate::analysis::arrange;
-use crate::ir::{Body, Op, lower};
-use crate::load::Program;
+use crate::coverage::Counters;
+use crate::ir::{Body, Op, Rows, lower};
+use crate::load::{Definition, Program};
 use crate::ptx::error::{Error, Result};
 use crate::ptx::types::Space;
 
@@ -14,18 +16,26 @@ pub struct Code {
     pub program: Program,
     bodies: Vec<OnceLock<Result<Body>>>,
     red_zone: u64,
+    pub counters: Option<Counters>,
 }
 
 impl Code {
-    pub fn new(program: Program, red_zone: u64) -> Code {
-        Code { bodies: program.functions.iter().map(|_| OnceLock::new()).collect(), program, red_zone }
+    pub fn new(program: Program, red_zone: u64, counters: Option<Counters>) -> Code {
+        Code {
+            bodies: program.functions.iter().map(|_| OnceLock::new()).collect(),
+            program,
+            red_zone,
+            counters,
+        }
     }
 
     #[inline]
     pub fn body(&self, function: usize) -> Result<&Body, &Error> {
         let make = || {
             let mut body = lower(&self.program, function, self.red_zone)?;
-            arrange(&mut body);
+            self.counters.iter().for_each(|counters| counters.insert_into(function, &mut body));
+            arrange(&mut body, &|callee| self.program.calls.by_direct_calls(callee).is_watchful);
+            body.rows = Rows::of(&body.types, &body.is_constant);
             Ok(body)
         };
         self.bodies[function].get_or_init(make).as_ref()
@@ -43,12 +53,26 @@ impl Code {
         })
     }
 
-    /// The bytes of the `.shared` variables that a kernel can reach, which count against a GPU's limit.
-    pub fn static_shared_bytes(&self, kernel: usize) -> u64 {
+    /// Where the `.shared` variables lie that a kernel can reach.
+    pub fn shared_variables(&self, kernel: usize) -> Vec<Range<u64>> {
         let named: HashSet<_> =
             self.reachable(kernel).flatten().flat_map(|body| &body.variables_named).collect();
         let variables = named.into_iter().map(|&index| &self.program.variables[index]);
-        variables.filter(|variable| variable.space == Space::Shared).map(|variable| variable.size).sum()
+        let shared = variables.filter(|variable| variable.space == Space::Shared);
+        shared.map(|variable| variable.address..variable.address + variable.size).collect()
+    }
+
+    /// Their bytes, which count against a GPU's limit.
+    pub fn static_shared_bytes(&self, kernel: usize) -> u64 {
+        self.shared_variables(kernel).iter().map(|range| range.end - range.start).sum()
+    }
+
+    /// The module that defines a function. The driver's own have none.
+    pub fn unit_of(&self, function: usize) -> Option<usize> {
+        match self.program.functions[function].definition {
+            Definition::Text { unit, .. } => Some(unit),
+            Definition::Driver(_) => None,
+        }
     }
 
     /// Whether direct calls lead from a kernel to recursion or to `alloca`, so that a GPU's compiler

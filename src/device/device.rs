@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
-use crate::check::Checker;
+use crate::check::{Checker, Copying, Stamp};
 use crate::code::Code;
 use crate::load::{Placement, Source, load};
 use crate::memory::{Addresses, Allocation, Region, Span};
@@ -29,7 +29,7 @@ impl Device {
             Clock::Real(Instant::now())
         };
         let heap_room = if settings.inspector.is_some() { Checker::HEAP_ROOM } else { 1 };
-        let services = Services::new(addresses, clock, output, settings.heap_size, heap_room)?;
+        let services = Services::new(addresses, clock, output, settings.heap_size, heap_room, settings.fill)?;
         Ok(Device { scheduler: Arc::new(Scheduler::new(settings, services)) })
     }
 
@@ -43,10 +43,24 @@ impl Device {
 
     /// Links modules, and gives their variables memory and their first values.
     pub fn load(&self, sources: &[Arc<Source>]) -> Result<Arc<Module>> {
+        self.load_sharing(sources, None)
+    }
+
+    /// `load`, but the managed variables may be those of `Program::managed` of the same modules, on another
+    /// device with the same settings.
+    pub fn load_sharing(
+        &self,
+        sources: &[Arc<Source>],
+        managed: Option<&Arc<Allocation>>,
+    ) -> Result<Arc<Module>> {
         let (red_zone, local_red_zone) = self.checker().map_or((0, 0), Checker::red_zones);
-        let program = load(sources, Placement { addresses: &self.services().addresses, red_zone })?;
+        let mut program =
+            load(sources, Placement { addresses: &self.services().addresses, red_zone, managed })?;
+        program.architecture = self.scheduler.settings.architecture;
+        let coverage = self.scheduler.settings.coverage.as_ref();
+        let counters = coverage.map(|coverage| coverage.prepare(&program)).transpose()?;
         program.allocations.iter().for_each(|allocation| self.services().memory.map(allocation));
-        let module = Arc::new(Module::new(Code::new(program, local_red_zone)));
+        let module = Arc::new(Module::new(Code::new(program, local_red_zone, counters)));
         self.checker().inspect(|checker| checker.loaded(&module));
         Ok(module)
     }
@@ -62,7 +76,7 @@ impl Device {
 
     /// Global memory, which the host reaches only through a `Span`.
     pub fn allocate(&self, size: u64) -> io::Result<Arc<Allocation>> {
-        Allocation::new(&self.services().addresses, Region::Device, size)
+        Allocation::filled(&self.services().addresses, Region::Device, size, self.services().fill)
             .inspect(|allocation| self.map(allocation))
     }
 
@@ -77,9 +91,30 @@ impl Device {
         self.checker().inspect(|checker| checker.describe(address, size, name));
     }
 
+    /// Tells the checks that an allocation or a variable stands for the host's bytes at an address.
+    pub fn mirrors(&self, address: u64, host: u64) {
+        self.checker().inspect(|checker| checker.mirrors(&self.services().memory, address, host));
+    }
+
+    pub fn inspect_copy(&self, copy: &Copying) {
+        self.checker().inspect(|checker| checker.copies(&self.services().memory, copy));
+    }
+
+    pub fn inspect_unmapping(&self, address: u64, stamp: &Stamp) {
+        self.checker().inspect(|checker| checker.unmaps(address, stamp));
+    }
+
+    /// Tells the checks that these allocations, and the heap's blocks, will never be freed.
+    pub fn report_leaks(&self, allocations: impl Iterator<Item = u64>) {
+        if let Some(checker) = self.checker() {
+            allocations.for_each(|address| checker.leaked(address));
+            checker.report_heap_leaks();
+        }
+    }
+
     /// Undoes `allocate` or `map`. `None` if no allocation starts at the address.
     pub fn free(&self, address: u64) -> Option<Arc<Allocation>> {
-        self.checker().inspect(|checker| checker.freed(address));
+        self.checker().inspect(|checker| checker.freed(&self.services().memory, address));
         self.services().memory.unmap(address)
     }
 

@@ -21,6 +21,7 @@ mod code;
     path = "no_codegen.rs"
 )]
 mod codegen;
+pub mod coverage;
 mod device;
 pub mod emulation;
 mod interpret;
@@ -30,15 +31,20 @@ pub mod limits;
 pub mod load;
 pub mod memory;
 mod module;
+mod native;
+mod resources;
 pub mod runtime;
 pub mod schedule;
 mod semantics;
 mod settings;
 pub mod sync;
+pub mod texture;
 
 use nvptx_filters_ptx as ptx;
 
 pub use device::Device;
 pub use module::Module;
+pub use native::Native;
+pub use resources::most_registers_for;
 pub use schedule::Launch;
-pub use settings::{Native, Settings};
+pub use settings::Settings;

@@ -11,12 +11,20 @@ pub struct Module {
     /// In GCC's OpenACC code, the first warp may refill the broadcast buffer straight after the barrier
     /// at which the others start to read it. That works on a GPU, where they all leave at once.
     pub(crate) first_warp_leaves_barriers_last: bool,
+    /// In libgomp, block 0 builds the table of indirect functions, and the others do not wait for it.
+    pub(crate) first_block_leads: bool,
 }
 
 impl Module {
     pub(crate) fn new(code: Code) -> Module {
         let first_warp_leaves_barriers_last = code.program.broadcast_buffer().is_some();
-        Module { accelerator: Accelerator::new(&code), code, first_warp_leaves_barriers_last }
+        let first_block_leads = code.program.globals.contains_key(&b"gomp_nvptx_main"[..]);
+        Module {
+            accelerator: Accelerator::new(&code),
+            code,
+            first_warp_leaves_barriers_last,
+            first_block_leads,
+        }
     }
 
     pub fn program(&self) -> &Program {

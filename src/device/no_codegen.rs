@@ -1,11 +1,12 @@
 //! Takes the place of `codegen` where there is none: the interpreter does all the work.
 
-use std::marker::PhantomData;
+use std::sync::atomic::AtomicU64;
 
 use crate::code::Code;
-use crate::interpret::{Machine, Stop, Surroundings, Warp};
+use crate::interpret::{Interest, Machine, Stop, Surroundings, Warp};
+use crate::lanes::{Mask, NarrowLanes};
+use crate::native::Native;
 use crate::runtime::Cause;
-use crate::settings::Native;
 
 pub struct Accelerator;
 
@@ -16,23 +17,40 @@ impl Accelerator {
 }
 
 #[derive(Default)]
-pub struct Dispatcher;
+pub struct Pause;
 
-#[derive(Default)]
-pub struct Shortcuts<'a>(PhantomData<&'a Accelerator>);
+impl Pause {
+    pub fn clear(&mut self) {}
 
-impl Dispatcher {
-    pub fn take_shortcut(&mut self, _: &mut Warp, _: &Surroundings, _: &mut Shortcuts, _: &mut i64) -> bool {
+    pub fn restart(&mut self, _: &mut Warp, _: usize, _: Mask, _: &[NarrowLanes; 3]) -> bool {
         false
     }
+}
 
-    pub fn step(
+#[derive(Default)]
+pub struct Dispatcher;
+
+impl Dispatcher {
+    pub fn prepare(&mut self, _: Native) {}
+
+    pub fn watch(&mut self, _: Interest) {}
+
+    pub fn count_into(&mut self, _: &[AtomicU64]) {}
+
+    pub fn expect_blocks(&mut self, _: u64) {}
+
+    pub fn go_on(
         &mut self,
-        machine: &mut Machine,
         _: &Accelerator,
-        _: &mut Shortcuts,
-        _: Native,
-    ) -> Result<Option<Stop>, Cause> {
-        machine.run_block().map(|()| None)
+        _: &Surroundings,
+        _: &mut Warp,
+        _: &mut Pause,
+        _: &mut i64,
+    ) -> Option<Stop> {
+        None
+    }
+
+    pub fn run_turn(&mut self, machine: &mut Machine, _: &Accelerator, _: &mut Pause) -> Result<Stop, Cause> {
+        machine.run_turn(Machine::run_block)
     }
 }

@@ -4,20 +4,47 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use crate::check::Inspector;
+use crate::coverage::Coverage;
+use crate::limits::blocks_per_multiprocessor;
+use crate::native::Native;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// How many blocks run at once. With 1, every run gives the same result.
+    /// How many threads of the host run blocks. With 1, every run gives the same result.
     pub threads: NonZero<usize>,
     pub native: Native,
+    /// The GPU whose tensor cores to follow, such as 80. Without one, each module's target says.
+    pub architecture: Option<u32>,
     /// `%clock` counts its readings instead of the time, so that every run sees the same.
     pub counts_time: bool,
     /// Each call and return is a line of `Output::trace`.
     pub traces_calls: bool,
+    /// What each byte of fresh device, shared, local and heap memory holds.
+    pub fill: u8,
+    /// Varies the order of warps, blocks and streams. With 0, they come in the order of their numbers.
+    pub seed: u64,
     /// The size of the heap, until `Services::set_heap_size` gives another.
     pub heap_size: u64,
-    /// The checks to run, if any. With them, one thread interprets all of a launch.
+    pub coverage: Option<Coverage>,
+    /// The checks to run, if any.
     pub inspector: Option<Arc<Inspector>>,
+}
+
+impl Settings {
+    /// Repeated, it is a NaN in every format, and a pointer to nowhere.
+    pub const USUAL_FILL: u8 = 0xff;
+
+    /// How many multiprocessors the device reports. libgomp starts four teams on each, and every team
+    /// pays for libgomp's start-up, so this is no more than gives each thread of the host a team.
+    pub fn multiprocessors(&self) -> usize {
+        self.threads.get().div_ceil(4).max(2)
+    }
+
+    /// How many blocks of a size may have started and not ended: as many as the occupancy functions say,
+    /// unless that would leave threads of the host idle.
+    pub fn resident_blocks(&self, block_threads: u32) -> usize {
+        (self.multiprocessors() * blocks_per_multiprocessor(block_threads) as usize).max(self.threads.get())
+    }
 }
 
 impl Default for Settings {
@@ -25,33 +52,14 @@ impl Default for Settings {
         Settings {
             threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
             native: Native::Hot,
+            architecture: None,
             counts_time: false,
             traces_calls: false,
+            fill: Settings::USUAL_FILL,
+            seed: 0,
             heap_size: 8 << 20,
+            coverage: None,
             inspector: None,
-        }
-    }
-}
-
-/// Which code is compiled to the host's machine code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Native {
-    /// What has been busy for long enough to repay it.
-    Hot,
-    Never,
-    Always,
-}
-
-impl Native {
-    /// The environment variable that the commands and the driver take this from.
-    pub const VARIABLE: &str = "NVPTX_CPU_NATIVE";
-
-    pub fn named(name: &[u8]) -> Result<Native, String> {
-        match name {
-            b"" | b"hot" => Ok(Native::Hot),
-            b"never" => Ok(Native::Never),
-            b"always" => Ok(Native::Always),
-            _ => Err(format!("{} must be hot, never or always", Native::VARIABLE)),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What is worked out about every function before it runs, in time near linear in its size.
 
+mod polling;
 mod reconvergence;
 
-pub use reconvergence::{POLL_COST, arrange};
+pub use reconvergence::arrange;

@@ -6,15 +6,11 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
-
+use super::polling::{IsWatchful, price};
 use crate::ir::{Body, Instruction, Op};
 
-/// What a look at memory that finds nothing new costs of a warp's turn, in instructions.
-pub const POLL_COST: u32 = 4096;
-const LONGEST_SPIN_LOOP: usize = 32;
-/// An iteration of a long loop rarely runs all of it.
-const GREATEST_LOOP_COST: usize = 256;
+/// Generated code starts and ends only where a block does, so no block is longer than this.
+const LONGEST_BLOCK: usize = 256;
 const NONE: usize = usize::MAX;
 
 struct Graph {
@@ -40,12 +36,12 @@ enum Piece {
 }
 
 /// Reorders the instructions, drops those that nothing reaches, and marks the blocks.
-pub fn arrange(body: &mut Body) {
+pub fn arrange(body: &mut Body, is_watchful: IsWatchful) {
     let graph = Graph::of(body);
     let search = Search::of(&graph);
     let pieces = order(&graph, &search, body);
     rewrite(body, &graph, &search, &pieces);
-    mark_blocks(body);
+    mark_blocks(body, is_watchful);
 }
 
 impl Graph {
@@ -120,12 +116,17 @@ fn nest_loops(graph: &Graph, search: &Search) -> (Vec<usize>, Vec<Vec<usize>>) {
                 collapsed[block] = collapsed[collapsed[block]];
                 block = collapsed[block];
             }
-            // An edge from outside into the middle of a loop does not make its source a member.
-            if block != header && search.is_below(block, header) {
+            // An edge from outside into the middle of a loop does not make its source a member. It then
+            // enters the collapsed loop, since that source may be part of a loop further out.
+            if !search.is_below(block, header) {
+                entering[header].push(block);
+            } else if block != header {
                 (header_of[block], collapsed[block]) = (header, header);
                 pending.append(&mut entering[block]);
             }
         }
+        entering[header].sort_unstable();
+        entering[header].dedup();
     }
     (header_of, returning)
 }
@@ -185,7 +186,7 @@ fn rewrite(body: &mut Body, graph: &Graph, search: &Search, pieces: &[Piece]) {
                 body.instructions.extend(old[range.clone()].iter_mut().filter_map(Option::take));
                 body.origins.extend(&old_origins[range.clone()]);
                 let Some(last) = body.instructions.last_mut() else { continue };
-                retarget(last, |pc| destination(block, pc as usize));
+                last.retarget(|pc| destination(block, pc as usize));
                 (last.falls_through().then(|| destination(block, range.end)), range.end - 1)
             }
         };
@@ -194,72 +195,40 @@ fn rewrite(body: &mut Body, graph: &Graph, search: &Search, pieces: &[Piece]) {
             body.origins.push(old_origins[origin]);
         }
     }
-    body.instructions
-        .iter_mut()
-        .for_each(|instruction| retarget(instruction, |piece| starts[piece as usize]));
-}
-
-fn retarget(instruction: &mut Instruction, change: impl Fn(u32) -> u32) {
-    match &mut instruction.op {
-        Op::Jump { target, .. } => *target = change(*target),
-        Op::Switch { targets, .. } => targets.iter_mut().for_each(|target| *target = change(*target)),
-        _ => {}
-    }
+    body.instructions.iter_mut().for_each(|instruction| instruction.retarget(|piece| starts[piece as usize]));
 }
 
 /// A block also ends wherever lanes may part, meet or wait, and each loop gets its cost.
-fn mark_blocks(body: &mut Body) {
+fn mark_blocks(body: &mut Body, is_watchful: IsWatchful) {
     body.instructions[0].starts_block = true;
+    let mut start = 0;
     for pc in 0..body.instructions.len() {
-        let op = &body.instructions[pc].op;
-        let is_volatile = op.access().is_some_and(|access| access.order != crate::ir::Order::Plain);
+        let Instruction { op, starts_block, .. } = &body.instructions[pc];
+        start = if *starts_block { pc } else { start };
         let goes_straight_on = matches!(
             op,
             Op::Compute(_)
+                | Op::Count(_)
                 | Op::Read { .. }
                 | Op::Load { .. }
                 | Op::Store { .. }
                 | Op::Atomic(_)
-                | Op::Fence
+                | Op::Texture(_)
+                | Op::Fence(_)
+                | Op::Matrix(_)
                 | Op::Reserve { .. }
                 | Op::Restore { .. }
         );
-        let next = (is_volatile || !goes_straight_on).then_some(pc as u32 + 1);
+        let next = (!goes_straight_on || pc + 1 - start == LONGEST_BLOCK).then_some(pc as u32 + 1);
         for start in op.targets().iter().copied().chain(next).collect::<Vec<_>>() {
             body.instructions.get_mut(start as usize).into_iter().for_each(|first| first.starts_block = true);
         }
         if let Op::Jump { target, .. } = body.instructions[pc].op
             && target as usize <= pc
         {
-            let range = target as usize..pc + 1;
-            let cost = if only_waits(body, range.clone()) {
-                POLL_COST
-            } else {
-                range.len().min(GREATEST_LOOP_COST) as u32
-            };
+            let (cost, polls) = price(body, target as usize..pc + 1, is_watchful);
             body.instructions[pc].op = Op::Jump { target, cost };
+            body.instructions[target as usize].polls |= polls;
         }
     }
-}
-
-/// Whether each iteration of a loop does the same until another thread, or time, changes what it reads.
-fn only_waits(body: &Body, range: Range<usize>) -> bool {
-    if range.len() > LONGEST_SPIN_LOOP {
-        return false;
-    }
-    let (mut inputs, mut written) = (HashSet::default(), HashSet::default());
-    range.into_iter().all(|pc| {
-        let op = &body.instructions[pc].op;
-        inputs.extend(body.reads(pc).filter(|register| !written.contains(register)));
-        written.extend(op.results().iter().copied());
-        matches!(
-            op,
-            Op::Compute(_)
-                | Op::Read { .. }
-                | Op::Load { .. }
-                | Op::Jump { .. }
-                | Op::Fence
-                | Op::Sleep { .. }
-        ) && op.results().iter().all(|register| !inputs.contains(register))
-    })
 }

@@ -1,25 +1,27 @@
 //! What the checks keep for one device, and how they join its launches.
 
-use std::backtrace::Backtrace;
-use std::rc::Rc;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, Weak};
 
-use super::bounds::Bounds;
-use super::heap::{self, HeapWatch};
+use foldhash::HashMap;
+
+use super::heap;
 use super::idioms::Idioms;
 use super::inspector::Inspector;
+use super::ledger::Ledger;
 use super::objects::{Moment, Name, Object, Objects};
-use super::races::Races;
+use super::races::{Arena, Stamp};
 use super::report::{Kind, Report};
-use super::scene::{Ledger, Scene};
+use super::scene::Scene;
 use super::selection::Check;
-use super::stacks::{self, Stacks};
-use super::sync::Attendance;
-use super::unset::Unset;
+use super::sites::{SiteTable, Whereabouts};
+use super::stacks;
+use super::unset::Liveness;
+use super::watch::Watch;
 use crate::interpret::Observer;
 use crate::load::Placed;
 use crate::memory::layout::window;
-use crate::memory::{Allocation, Region};
+use crate::memory::{Allocation, Memory, Region};
 use crate::module::Module;
 use crate::ptx::demangle::describe;
 use crate::ptx::types::Space;
@@ -32,6 +34,7 @@ const VARIABLE_RED_ZONE: u64 = 128;
 /// What the checks need of a launch.
 pub struct Shape<'l> {
     pub module: &'l Arc<Module>,
+    pub kernel: usize,
     pub parameters: &'l [u8],
     pub grid: [u32; 3],
     pub block: [u32; 3],
@@ -39,10 +42,48 @@ pub struct Shape<'l> {
     pub stack_size: u64,
 }
 
+/// What is worked out once for a module.
+struct Dossier {
+    module: Weak<Module>,
+    idioms: Arc<Idioms>,
+    liveness: Arc<Liveness>,
+    shared_variables: Arc<Objects>,
+    /// By kernel.
+    sites: HashMap<usize, Arc<Mutex<SiteTable>>>,
+}
+
 pub struct Checker {
-    inspector: Arc<Inspector>,
-    ledger: Ledger,
-    idioms: Mutex<Vec<(Weak<Module>, Arc<Idioms>)>>,
+    pub(super) inspector: Arc<Inspector>,
+    pub(super) ledger: Arc<Ledger>,
+    /// By the module's address, which its `Weak` keeps from being used again.
+    dossiers: Mutex<HashMap<usize, Dossier>>,
+    idle_arenas: Mutex<Vec<Arc<Arena>>>,
+}
+
+/// The checks of one launch.
+pub struct Inspection(Arc<Scene>);
+
+impl Inspection {
+    /// For one block at a time.
+    pub fn observer(&self) -> Box<dyn Observer> {
+        Box::new(Watch::new(&self.0))
+    }
+}
+
+impl Dossier {
+    fn of(module: &Arc<Module>) -> Dossier {
+        let (program, mut shared) = (module.program(), Objects::default());
+        let variables =
+            program.variables.iter().filter(|variable| variable.space == Space::Shared && variable.size > 0);
+        variables.map(variable_object).for_each(|object| shared.insert(object));
+        Dossier {
+            module: Arc::downgrade(module),
+            idioms: Arc::new(Idioms::of(program)),
+            liveness: Arc::default(),
+            shared_variables: Arc::new(shared),
+            sites: HashMap::default(),
+        }
+    }
 }
 
 fn variable_object(variable: &Placed) -> Object {
@@ -56,11 +97,20 @@ impl Checker {
     pub const HEAP_ROOM: u64 = heap::ROOM;
 
     pub fn new(inspector: Arc<Inspector>) -> Checker {
-        Checker { inspector, ledger: Ledger::default(), idioms: Mutex::default() }
+        Checker {
+            inspector,
+            ledger: Arc::default(),
+            dossiers: Mutex::default(),
+            idle_arenas: Mutex::default(),
+        }
     }
 
-    fn has(&self, check: Check) -> bool {
+    pub(super) fn has(&self, check: Check) -> bool {
         self.inspector.checks.has(check)
+    }
+
+    pub(super) fn submit_all(&self, reports: Vec<Report>) {
+        reports.iter().for_each(|report| _ = self.inspector.submit(report));
     }
 
     /// The bytes to leave unused around the variables of a module, and around those of a function.
@@ -74,6 +124,9 @@ impl Checker {
     }
 
     pub fn loaded(&self, module: &Arc<Module>) {
+        let dossier = Dossier::of(module);
+        self.inspector.is_offloading.fetch_or(dossier.idioms.is_offloaded, Ordering::Relaxed);
+        lock(&self.dossiers).insert(Arc::as_ptr(module).addr(), dossier);
         let (program, mut objects) = (module.program(), lock(&self.ledger.objects));
         program
             .allocations
@@ -84,6 +137,12 @@ impl Checker {
     }
 
     pub fn unloaded(&self, module: &Module) {
+        lock(&self.dossiers).remove(&std::ptr::from_ref(module).addr());
+        module
+            .program()
+            .variables
+            .iter()
+            .for_each(|variable| self.inspector.streams.forget(variable.address));
         let mut objects = lock(&self.ledger.objects);
         module
             .program()
@@ -93,12 +152,8 @@ impl Checker {
         self.ledger.expire_caches();
     }
 
-    fn now(&self) -> Moment {
-        if self.inspector.traces_host {
-            Moment::Host(Arc::new(Backtrace::force_capture()))
-        } else {
-            Moment::Unknown
-        }
+    pub(super) fn now(&self) -> Moment {
+        if self.inspector.traces_host { Moment::on_host() } else { Moment::Unknown }
     }
 
     pub fn mapped(&self, allocation: &Allocation) {
@@ -121,11 +176,15 @@ impl Checker {
         self.ledger.expire_caches();
     }
 
-    pub fn freed(&self, address: u64) {
+    pub fn freed(&self, memory: &Memory, address: u64) {
         let now = self.now();
-        if let Some(object) = lock(&self.ledger.objects).starting_at(address) {
-            object.freed = Some(now);
+        if self.has(Check::Stale) {
+            self.ledger.owner(address).inspect(|object| self.check_drop(memory, object, &now));
         }
+        if let Some(object) = lock(&self.ledger.objects).starting_at(address) {
+            (object.freed, object.mirror) = (Some(now), None);
+        }
+        self.inspector.streams.forget(address);
         self.ledger.expire_caches();
     }
 
@@ -144,53 +203,61 @@ impl Checker {
         }
     }
 
-    fn idioms_of(&self, module: &Arc<Module>) -> Arc<Idioms> {
-        let mut known = lock(&self.idioms);
-        known.retain(|(module, _)| module.strong_count() > 0);
-        let found = known.iter().position(|(other, _)| other.as_ptr() == Arc::as_ptr(module));
-        let index = found.unwrap_or_else(|| {
-            known.push((Arc::downgrade(module), Arc::new(Idioms::of(module.program()))));
-            known.len() - 1
-        });
-        known[index].1.clone()
+    /// Whether an address is among the variables of an OpenACC program.
+    pub(super) fn is_openacc_variable(&self, address: u64) -> bool {
+        let has_it = |block: &Arc<Allocation>| address.wrapping_sub(block.address) < block.size;
+        let dossiers = lock(&self.dossiers);
+        let modules = dossiers.values().filter(|own| own.idioms.is_offloaded && !own.idioms.is_openmp);
+        Region::containing(address) == Some(Region::Variables)
+            && modules
+                .filter_map(|own| own.module.upgrade())
+                .any(|module| module.program().allocations.iter().any(has_it))
     }
 
-    /// An OpenMP kernel takes three words, and the second points to the stacks.
-    fn name_soft_stacks(&self, module: &Module, parameters: &[u8]) {
+    fn name_soft_stacks(&self, parameters: &[u8]) {
         if let (&[_, start, _], []) = parameters.as_chunks()
-            && module.program().globals.contains_key(&b"gomp_nvptx_main"[..])
             && let Some(stacks) = lock(&self.ledger.objects).starting_at(u64::from_le_bytes(start))
         {
             (stacks.name, stacks.made) = (Name::SoftStacks, Moment::Unknown);
         }
     }
 
-    /// The observers of a launch. One thread must run all its blocks, in order.
-    pub fn observers(&self, launch: Shape) -> Vec<Box<dyn Observer + '_>> {
-        let Shape { module, parameters, grid, block, shared_bytes, stack_size } = launch;
-        self.name_soft_stacks(module, parameters);
-        let (program, mut shared) = (module.program(), Objects::default());
-        let variables =
-            program.variables.iter().filter(|variable| variable.space == Space::Shared && variable.size > 0);
-        variables.map(variable_object).for_each(|object| shared.insert(object));
-        let dynamic = window(Space::Shared) + program.dynamic_shared;
-        shared.insert(Object::new(dynamic, shared_bytes.into(), "the dynamic shared memory"));
-        let (inspector, ledger, idioms) = (&*self.inspector, &self.ledger, self.idioms_of(module));
-        let scene = Rc::new(Scene { inspector, ledger, module: module.clone(), idioms, shared, grid, block });
+    pub fn launch_starts(&self, launch: Shape) -> Inspection {
+        let Shape { module, kernel, parameters, grid, block, shared_bytes, stack_size } = launch;
+        let mut dossiers = lock(&self.dossiers);
+        let dossier = dossiers.entry(Arc::as_ptr(module).addr()).or_insert_with(|| Dossier::of(module));
+        if dossier.idioms.is_openmp {
+            self.name_soft_stacks(parameters);
+        }
+        let table =
+            dossier.sites.entry(kernel).or_insert_with(|| Arc::new(SiteTable::of_kernel(kernel).into()));
+        let dynamic = window(Space::Shared) + module.program().dynamic_shared;
+        Inspection(Arc::new(Scene {
+            inspector: self.inspector.clone(),
+            ledger: self.ledger.clone(),
+            module: module.clone(),
+            kernel,
+            whereabouts: Arc::new(Whereabouts { module: module.clone(), table: table.clone(), grid, block }),
+            idioms: dossier.idioms.clone(),
+            liveness: dossier.liveness.clone(),
+            shared_variables: dossier.shared_variables.clone(),
+            dynamic_shared: Object::new(dynamic, shared_bytes.into(), "the dynamic shared memory"),
+            stack_size,
+            arena: self.has(Check::Races).then(|| lock(&self.idle_arenas).pop().unwrap_or_default()),
+        }))
+    }
 
-        let mut observers: Vec<Box<dyn Observer>> = vec![Box::new(HeapWatch::new(scene.clone()))];
-        if self.has(Check::Memory) {
-            observers.push(Box::new(Bounds::new(scene.clone(), Stacks::new(scene.clone(), stack_size))));
+    /// All its observers must be gone.
+    pub fn launch_ends(&self, Inspection(scene): &Inspection, stamp: Option<&Stamp>) {
+        if let Some(arena) = &scene.arena {
+            self.submit_all(self.inspector.streams.launch_ends(
+                &scene.whereabouts,
+                &self.ledger,
+                arena,
+                stamp,
+            ));
+            arena.clear();
+            lock(&self.idle_arenas).push(arena.clone());
         }
-        if self.has(Check::Unset) {
-            observers.push(Box::new(Unset::new(scene.clone())));
-        }
-        if self.has(Check::Races) {
-            observers.push(Box::new(Races::new(scene.clone())));
-        }
-        if self.has(Check::Sync) {
-            observers.push(Box::new(Attendance::new(scene)));
-        }
-        observers
     }
 }

@@ -1,13 +1,14 @@
 //! `malloc` and `free` under checks: blocks get red zones, and are not used again at once.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
+use super::idioms::adds_heap_header;
 use super::inspector::Tally;
 use super::objects::{Moment, Name, Object};
 use super::report::{Kind, Report};
 use super::scene::Scene;
 use super::selection::Check;
-use crate::interpret::{Observer, Position};
+use crate::interpret::Position;
 use crate::runtime::Cause;
 use crate::sync::lock;
 
@@ -19,21 +20,21 @@ const GRANULE: u64 = 16;
 pub const ROOM: u64 = (GRANULE + 2 * RED_ZONE) / GRANULE + 1;
 const MOST_QUARANTINED_BYTES: u64 = 8 << 20;
 
-pub struct HeapWatch<'d> {
-    scene: Rc<Scene<'d>>,
-    tally: Tally<'d>,
+pub struct HeapWatch {
+    scene: Arc<Scene>,
+    tally: Tally,
 }
 
 fn nominal(size: u64) -> u64 {
     size.max(1).checked_next_multiple_of(GRANULE).unwrap_or(u64::MAX)
 }
 
-impl<'d> HeapWatch<'d> {
-    pub fn new(scene: Rc<Scene<'d>>) -> Self {
-        HeapWatch { tally: Tally::new(scene.inspector), scene }
+impl HeapWatch {
+    pub fn new(scene: Arc<Scene>) -> Self {
+        HeapWatch { tally: Tally::new(&scene.inspector), scene }
     }
 
-    fn malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<u64, Cause> {
+    pub fn malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<u64, Cause> {
         let (services, mut heap) = (at.surroundings.services, lock(&self.scene.ledger.heap));
         // The program runs out of heap when it would without checks.
         if heap.live_bytes.saturating_add(nominal(size)) > services.heap_size() {
@@ -48,21 +49,26 @@ impl<'d> HeapWatch<'d> {
         let mut objects = lock(&self.scene.ledger.objects);
         objects.forget(start..address + size + RED_ZONE);
         let header = self.header(at, lane, size).unwrap_or(0);
-        let (extent, name) = (address + header..address + size, Name::HeapBlock { header });
-        objects.insert(Object { extent, name, made, freed: None });
+        let mut callers =
+            at.warp.calls(at.frame, at.pc).skip(1).map(|(function, _)| self.scene.idioms.habits[function]);
+        let is_users = !callers
+            .find(|habits| !habits.is_allocator && !habits.is_copier)
+            .is_some_and(|habits| habits.is_runtime);
+        let (extent, name) = (address + header..address + size, Name::HeapBlock { header, is_users });
+        objects.insert(Object { extent, name, made, freed: None, mirror: None });
         Ok(address)
     }
 
-    /// newlib's `malloc` asks for more than its caller did, and keeps the size there.
+    /// The bytes that the C library has added to what its caller asked for.
     fn header(&self, at: Position, lane: usize, size: u64) -> Option<u64> {
         let (caller, code) = (&at.warp.frames[at.registers().caller?.0], at.surroundings.code);
-        let is_newlibs = *code.program.functions[caller.function].name == *b"__nvptx_malloc";
+        let is_newlibs = adds_heap_header(&code.program.functions[caller.function]);
         let parameter = code.body(caller.function).ok()?.parameters.clone().nth(1).filter(|_| is_newlibs)?;
         size.checked_sub(caller.get(parameter, lane)).filter(|&header| header <= GRANULE)
     }
 
-    fn free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
-        let (services, ledger) = (at.surroundings.services, self.scene.ledger);
+    pub fn free(&mut self, at: Position, lane: usize, address: u64) -> Result<(), Cause> {
+        let (services, ledger) = (at.surroundings.services, &*self.scene.ledger);
         let size =
             lock(&ledger.objects).block_at(address).filter(|block| block.freed.is_none()).map(|block| {
                 block.freed = Some(Moment::on_device(&self.scene.module, at, lane));
@@ -102,18 +108,5 @@ impl<'d> HeapWatch<'d> {
             Some(Report { memory, ..Report::new(Kind::BadFree, message, at.place(lane)) })
         });
         Ok(())
-    }
-}
-
-impl Observer for HeapWatch<'_> {
-    fn serves_malloc(&mut self, at: Position, lane: usize, size: u64) -> Result<Option<u64>, Cause> {
-        self.malloc(at, lane, size).map(Some)
-    }
-
-    fn serves_free(&mut self, at: Position, lane: usize, address: u64) -> Result<bool, Cause> {
-        if address != 0 {
-            self.free(at, lane, address)?;
-        }
-        Ok(true)
     }
 }

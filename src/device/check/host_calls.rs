@@ -3,6 +3,8 @@
 use std::backtrace::Backtrace;
 use std::fmt::{self, Display};
 
+use crate::ptx::demangle::{describe, shorten};
+
 const MOST_SHOWN: usize = 8;
 
 pub struct HostFrame {
@@ -12,7 +14,7 @@ pub struct HostFrame {
 
 impl Display for HostFrame {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.function)?;
+        f.write_str(&shorten(&self.function))?;
         self.source.iter().try_for_each(|(file, line)| write!(f, " at {file}:{line}"))
     }
 }
@@ -49,7 +51,9 @@ pub fn frames(backtrace: &Backtrace) -> Vec<HostFrame> {
             .any(|name| frame.function.trim_start_matches('<').starts_with(name))
     };
     let ours = frames.iter().rposition(|frame| {
-        frame.function.starts_with("nvptx_cuda::") || frame.function.starts_with("nvptx_mappings::")
+        ["nvptx_cuda::", "nvptx_cudart::", "nvptx_mappings::"]
+            .iter()
+            .any(|name| frame.function.starts_with(name))
     });
     let end = frames.iter().position(|frame| frame.function == "main").map_or(frames.len(), |main| main + 1);
     frames
@@ -58,5 +62,6 @@ pub fn frames(backtrace: &Backtrace) -> Vec<HostFrame> {
         .skip(ours.map_or(0, |last| last + 1))
         .skip_while(is_ours)
         .take(MOST_SHOWN)
+        .map(|frame| HostFrame { function: describe(frame.function.as_bytes()), ..frame })
         .collect()
 }

@@ -2,13 +2,16 @@
 
 use std::collections::hash_map;
 use std::fmt::{self, Debug};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use foldhash::{HashMap, HashSet};
 use serde_json::{Value, json};
 
+use super::races::Streams;
 use super::report::{Kind, Report};
 use super::selection::Checks;
+use super::suppressions::Suppressions;
 use crate::interpret::Position;
 use crate::ptx::error::Error;
 use crate::sync::lock;
@@ -30,31 +33,43 @@ pub struct Inspector {
     pub checks: Checks,
     /// Allocations remember the host's calls, which mean something if the host is the user's program.
     pub(super) traces_host: bool,
+    pub streams: Streams,
+    pub(super) is_offloading: AtomicBool,
+    suppressions: Suppressions,
     reporter: Box<dyn Reporter>,
     titles: Mutex<HashSet<String>>,
 }
 
 impl Inspector {
-    pub fn new(checks: Checks, reporter: impl Reporter + 'static) -> Inspector {
-        Inspector { checks, traces_host: false, reporter: Box::new(reporter), titles: Mutex::default() }
+    pub fn new(checks: Checks, suppressions: Suppressions, reporter: impl Reporter + 'static) -> Inspector {
+        let ((streams, is_offloading, titles), reporter) = (Default::default(), Box::new(reporter));
+        Inspector { checks, traces_host: false, streams, is_offloading, suppressions, reporter, titles }
+    }
+
+    /// Whether GCC's offloaded code has been loaded, so that the driver's client is libgomp.
+    pub fn is_offloading(&self) -> bool {
+        self.is_offloading.load(Ordering::Relaxed)
     }
 
     pub fn tracing_host(self) -> Inspector {
         Inspector { traces_host: true, ..self }
     }
 
-    /// Returns the report's title.
-    pub(super) fn submit(&self, report: &Report) -> String {
+    /// Returns the report's title, unless it is suppressed.
+    pub(super) fn submit(&self, report: &Report) -> Option<String> {
+        if self.suppressions.cover(report) {
+            return None;
+        }
         let title = report.title();
         if !lock(&self.titles).insert(title.clone()) {
             self.repeat(&title, 1);
-            return title;
+            return Some(title);
         }
         if !report.is_fault {
             self.reporter.show(&report.into());
         }
         self.reporter.log(report.json());
-        title
+        Some(title)
     }
 
     fn repeat(&self, title: &str, times: u64) {
@@ -74,16 +89,16 @@ const TELLING_CALLS: usize = 3;
 /// The kind, the innermost calls, and a number for the other party.
 type Occasion = (Kind, [(usize, usize); TELLING_CALLS], u64);
 
-/// Counts one check's findings in one launch, so that a mistake in a hot loop costs little.
-pub struct Tally<'i> {
-    inspector: &'i Inspector,
+/// Counts one check's findings in one block, so that a mistake in a hot loop costs little.
+pub struct Tally {
+    inspector: Arc<Inspector>,
     /// The title and the repetitions, or `None` for what turned out to be no mistake.
     seen: HashMap<Occasion, Option<(String, u64)>>,
 }
 
-impl<'i> Tally<'i> {
-    pub fn new(inspector: &'i Inspector) -> Self {
-        Tally { inspector, seen: HashMap::default() }
+impl Tally {
+    pub fn new(inspector: &Arc<Inspector>) -> Self {
+        Tally { inspector: inspector.clone(), seen: HashMap::default() }
     }
 
     /// `describe` is called only the first time.
@@ -103,13 +118,13 @@ impl<'i> Tally<'i> {
                 seen.get_mut().iter_mut().for_each(|(_, times)| *times += 1)
             }
             hash_map::Entry::Vacant(new) => {
-                _ = new.insert(describe().map(|report| (self.inspector.submit(&report), 0)))
+                _ = new.insert(describe().and_then(|report| Some((self.inspector.submit(&report)?, 0))))
             }
         }
     }
 }
 
-impl Drop for Tally<'_> {
+impl Drop for Tally {
     fn drop(&mut self) {
         for (title, times) in self.seen.values().flatten().filter(|(_, times)| *times > 0) {
             self.inspector.repeat(title, *times);

@@ -1,16 +1,17 @@
 //! Finds the mistakes that a GPU hides. `docs/checks.md` describes what is found, and what is not.
 //!
-//! Each check is an observer of the interpreter that lives for one launch. What outlasts a launch
-//! is kept by the device's `Checker`, and an `Inspector` hears of the mistakes of all devices.
+//! Each block has a `Watch`, which holds its part of every check. The blocks of a launch share a `Scene`. What
+//! outlasts a launch is kept by the device's `Checker`, and an `Inspector` hears of the mistakes of all devices.
 
 mod bounds;
 mod checker;
-mod clocks;
 mod heap;
-mod history;
 mod host_calls;
+mod host_events;
 mod idioms;
 mod inspector;
+mod ledger;
+mod mirror;
 mod objects;
 mod races;
 mod report;
@@ -18,11 +19,18 @@ mod scene;
 mod selection;
 mod sites;
 mod stacks;
+mod stale;
+mod suppressions;
 mod sync;
-mod taint;
+mod texels;
+mod touch;
 mod unset;
-mod unset_memory;
+mod watch;
 
-pub(crate) use checker::{Checker, Shape};
+pub(crate) use checker::{Checker, Inspection, Shape};
+pub use host_events::{CopyEnd, Copying};
 pub use inspector::{Entry, Inspector, Reporter};
+pub use objects::Moment;
+pub use races::Stamp;
 pub use selection::{Check, Checks};
+pub use suppressions::Suppressions;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::host_calls;
+use super::mirror::Mirror;
 use super::report::{Event, Subject, counted};
 use crate::interpret::Position;
 use crate::memory::layout::SLOT_BYTES;
@@ -17,8 +18,8 @@ const MOST_CALLS: usize = 24;
 
 #[derive(Clone)]
 pub enum Name {
-    /// `header` bytes before it are the C library's.
-    HeapBlock { header: u64 },
+    /// `header` bytes before it are the C library's. libgomp has blocks of its own.
+    HeapBlock { header: u64, is_users: bool },
     /// The allocation in which libgomp has the stacks of all threads.
     SoftStacks,
     /// Such as `an allocation` or `the variable x`.
@@ -41,19 +42,24 @@ pub struct DeviceMoment {
 }
 
 impl Moment {
-    pub fn on_device(module: &Arc<Module>, at: Position, lane: usize) -> Moment {
+    /// The calls that the host is in now.
+    pub fn on_host() -> Moment {
+        Moment::Host(Arc::new(Backtrace::force_capture()))
+    }
+
+    pub(super) fn on_device(module: &Arc<Module>, at: Position, lane: usize) -> Moment {
         let mut all = at.warp.calls(at.frame, at.pc);
         let mut calls: Vec<_> = all.by_ref().take(MOST_CALLS).collect();
         calls.extend(all.last());
         Moment::Device(Arc::new(DeviceMoment {
             module: module.clone(),
             block: at.surroundings.block(),
-            thread: at.surroundings.threads.each_ref().map(|axis| axis[lane] as u32),
+            thread: at.surroundings.threads.each_ref().map(|axis| axis[lane]),
             calls: calls.into(),
         }))
     }
 
-    fn event(&self) -> Option<Event> {
+    pub(super) fn event(&self) -> Option<Event> {
         match self {
             Moment::Unknown => None,
             Moment::Host(backtrace) => Some(Event::Host(host_calls::frames(backtrace))),
@@ -71,6 +77,8 @@ pub struct Object {
     pub name: Name,
     pub made: Moment,
     pub freed: Option<Moment>,
+    /// Of a mapping, or of a variable that the host has too.
+    pub mirror: Option<Arc<Mirror>>,
 }
 
 impl Object {
@@ -80,6 +88,7 @@ impl Object {
             name: Name::Other(name.into()),
             made: Moment::Unknown,
             freed: None,
+            mirror: None,
         }
     }
 
@@ -95,7 +104,7 @@ impl Object {
 
     /// The bytes that `malloc` has put before a heap block.
     pub fn header(&self) -> Option<Range<u64>> {
-        let Name::HeapBlock { header } = self.name else { return None };
+        let Name::HeapBlock { header, .. } = self.name else { return None };
         Some(self.extent.start - header..self.extent.start)
     }
 
@@ -117,7 +126,15 @@ impl Object {
             return "a variable on an OpenMP thread's stack".into();
         }
         let offset = address.wrapping_sub(self.extent.start) as i64;
-        format!("offset {offset} of {} of {}", self.description(), counted(self.size(), "byte"))
+        format!("offset {offset} of {}", self.summary())
+    }
+
+    pub fn summary(&self) -> String {
+        format!("{} of {}", self.description(), counted(self.size(), "byte"))
+    }
+
+    pub fn distance(&self, address: u64) -> u64 {
+        address.saturating_sub(self.extent.end).max(self.extent.start.saturating_sub(address))
     }
 
     pub fn subject(&self) -> Subject {
@@ -150,6 +167,10 @@ impl Objects {
         }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = &Object> {
+        self.0.values()
+    }
+
     pub fn starting_at(&mut self, address: u64) -> Option<&mut Object> {
         self.0.get_mut(&address)
     }
@@ -166,9 +187,7 @@ impl Objects {
         if before.is_some_and(|object| object.extent.contains(&address)) {
             return before;
         }
-        let distance = |object: &&Object| {
-            address.saturating_sub(object.extent.end).max(object.extent.start.saturating_sub(address))
-        };
+        let distance = |object: &&Object| object.distance(address);
         let after = self.0.range(address..).next().map(|(_, object)| object);
         before
             .into_iter()

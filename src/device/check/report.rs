@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::host_calls::HostFrame;
 use super::selection::Check;
+use crate::ptx::demangle::shorten;
 use crate::ptx::error::Error;
-use crate::runtime::{Place, StackFrame};
+use crate::runtime::{Place, StackFrame, is_library_source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
@@ -14,15 +15,40 @@ pub enum Kind {
     UseAfterReturn,
     BadFree,
     BadAddress,
+    Misaligned,
     StackOverflow,
     UnsetValue,
     Race,
     AbsentThreads,
     DifferentBarriers,
     Deadlock,
+    StaleCopy,
+    LostWrite,
+    Leak,
 }
 
 impl Kind {
+    pub const ALL: [Kind; 15] = {
+        use Kind::*;
+        [
+            OutOfBounds,
+            UseAfterFree,
+            UseAfterReturn,
+            BadFree,
+            BadAddress,
+            Misaligned,
+            StackOverflow,
+            UnsetValue,
+            Race,
+            AbsentThreads,
+            DifferentBarriers,
+            Deadlock,
+            StaleCopy,
+            LostWrite,
+            Leak,
+        ]
+    };
+
     /// The check that finds it, and its name in a log.
     pub fn classified(self) -> (Check, &'static str) {
         match self {
@@ -31,12 +57,16 @@ impl Kind {
             Kind::UseAfterReturn => (Check::Memory, "use-after-return"),
             Kind::BadFree => (Check::Memory, "bad-free"),
             Kind::BadAddress => (Check::Memory, "bad-address"),
+            Kind::Misaligned => (Check::Memory, "misaligned"),
             Kind::StackOverflow => (Check::Memory, "stack-overflow"),
             Kind::UnsetValue => (Check::Unset, "unset-value"),
             Kind::Race => (Check::Races, "race"),
             Kind::AbsentThreads => (Check::Sync, "absent-threads"),
             Kind::DifferentBarriers => (Check::Sync, "different-barriers"),
             Kind::Deadlock => (Check::Sync, "deadlock"),
+            Kind::StaleCopy => (Check::Stale, "stale-copy"),
+            Kind::LostWrite => (Check::Stale, "lost-write"),
+            Kind::Leak => (Check::Leaks, "leak"),
         }
     }
 }
@@ -44,10 +74,11 @@ impl Kind {
 pub struct Report {
     pub kind: Kind,
     pub message: String,
-    pub place: Place,
+    pub place: Event,
     /// The second access of a race or the like, after the words that introduce it.
-    pub other: Option<(String, Place)>,
+    pub other: Option<(String, Event)>,
     pub memory: Option<Subject>,
+    pub hint: Option<&'static str>,
     /// It has ended the launch, so whoever started that gets it as a `Fault` too.
     pub is_fault: bool,
 }
@@ -66,14 +97,16 @@ pub enum Event {
     Host(Vec<HostFrame>),
 }
 
-/// GCC's libraries come with source lines, in these folders, even if the user's code has none.
-const LIBRARY_FOLDERS: &[&str] =
-    &["/libgomp/", "/libstdc++-v3/", "/newlib/", "/libgcc/", "/libatomic/", "/libgfortran/"];
+impl From<Place> for Event {
+    fn from(place: Place) -> Event {
+        Event::Device(place)
+    }
+}
 
 /// The call that a user would look at: the first whose source is at hand, or else that is no library's.
-pub fn blamed(place: &Place) -> Option<&StackFrame> {
+fn blamed(place: &Place) -> Option<&StackFrame> {
     let is_users = |frame: &&StackFrame| match &frame.source {
-        Some((file, _)) => !LIBRARY_FOLDERS.iter().any(|folder| file.contains(folder)),
+        Some((file, _)) => !is_library_source(file),
         None => frame.ptx.is_some(),
     };
     let quoted = place.quotation().map(|(frame, _)| frame);
@@ -83,9 +116,14 @@ pub fn blamed(place: &Place) -> Option<&StackFrame> {
 fn location(place: &Place) -> String {
     match blamed(place) {
         Some(StackFrame { source: Some((file, line)), .. }) => format!("{file}:{line}"),
-        Some(StackFrame { function, ptx: Some(ptx), .. }) => format!("{function} ({ptx})"),
-        _ => place.kernel.clone(),
+        Some(StackFrame { function, ptx: Some(ptx), .. }) => format!("{} ({ptx})", shorten(function)),
+        _ => shorten(&place.kernel).into(),
     }
+}
+
+/// The host's innermost line that is no library's.
+fn host_line(calls: &[HostFrame]) -> Option<(String, u32)> {
+    calls.iter().filter_map(|call| call.source.clone()).find(|(file, _)| !is_library_source(file))
 }
 
 fn place_json(place: &Place) -> Value {
@@ -107,6 +145,31 @@ fn hanging(text: String) -> String {
 }
 
 impl Event {
+    fn location(&self) -> String {
+        match self {
+            Event::Device(place) => location(place),
+            Event::Host(calls) => {
+                host_line(calls).map(|(file, line)| format!("{file}:{line}")).unwrap_or_else(|| {
+                    // The first is the function of the driver's or of libgomp's that the program has called.
+                    calls
+                        .get(1)
+                        .or(calls.first())
+                        .map_or("the host".into(), |call| shorten(&call.function).into())
+                })
+            }
+        }
+    }
+
+    /// The function and the source of each call.
+    fn calls(&self) -> Vec<(&str, Option<&(String, u32)>)> {
+        match self {
+            Event::Device(place) => {
+                place.stack.iter().map(|call| (&*call.function, call.source.as_ref())).collect()
+            }
+            Event::Host(calls) => calls.iter().map(|call| (&*call.function, call.source.as_ref())).collect(),
+        }
+    }
+
     fn text(&self) -> String {
         match self {
             Event::Device(place) => format!("in {place}"),
@@ -126,21 +189,26 @@ impl Event {
             let (file, line) = call.source.clone().unzip();
             json!({"function": call.function, "file": file, "line": line})
         };
-        let (file, line) = calls.iter().find_map(|call| call.source.clone()).unzip();
+        let (file, line) = host_line(calls).unzip();
         json!({"host": true, "file": file, "line": line, "stack": calls.iter().map(call).collect::<Value>()})
     }
 }
 
 impl Report {
-    pub fn new(kind: Kind, message: String, place: Place) -> Report {
-        Report { kind, message, place, other: None, memory: None, is_fault: false }
+    pub fn new(kind: Kind, message: String, place: impl Into<Event>) -> Report {
+        Report { kind, message, place: place.into(), other: None, memory: None, hint: None, is_fault: false }
+    }
+
+    /// The function and the source of each call, in both its places.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, Option<&(String, u32)>)> {
+        [&self.place].into_iter().chain(self.other.iter().map(|(_, other)| other)).flat_map(Event::calls)
     }
 
     /// What tells one mistake from another, such as `race at sum.c:7 and sum.c:9`.
     pub fn title(&self) -> String {
-        let mut places = vec![location(&self.place)];
+        let mut places = vec![self.place.location()];
         if matches!(self.kind, Kind::Race | Kind::DifferentBarriers) {
-            places.extend(self.other.iter().map(|(_, place)| location(place)));
+            places.extend(self.other.iter().map(|(_, place)| place.location()));
             places.sort_by_key(|place| (place.len(), place.clone()));
             places.dedup();
         }
@@ -150,13 +218,14 @@ impl Report {
     /// An object of the log.
     pub fn json(&self) -> Value {
         let (check, kind) = self.kind.classified();
-        let mut object = place_json(&self.place);
+        let mut object = self.place.json();
         object["check"] = check.name().into();
         object["kind"] = kind.into();
         object["title"] = self.title().into();
         object["count"] = 1.into();
         object["message"] = self.message.clone().into();
-        object["other"] = self.other.as_ref().map(|(_, place)| place_json(place)).into();
+        object["other"] = self.other.as_ref().map(|(_, place)| place.json()).into();
+        object["hint"] = self.hint.into();
         let memory = self.memory.as_ref().map(|Subject { description, address, size, made, freed }| {
             json!({
                 "description": description, "address": format!("{address:#x}"), "size": size,
@@ -170,12 +239,17 @@ impl Report {
 
 impl From<&Report> for Error {
     fn from(report: &Report) -> Error {
-        let mut notes = vec![format!("in {}", report.place)];
-        notes.extend(report.other.iter().map(|(words, place)| format!("{words} in {place}")));
+        let mut notes = vec![if report.kind == Kind::Leak {
+            format!("it was allocated {}", report.place.text())
+        } else {
+            report.place.text()
+        }];
+        notes.extend(report.other.iter().map(|(words, place)| format!("{words} {}", place.text())));
         if let Some(Subject { made, freed, .. }) = &report.memory {
             notes.extend(freed.iter().map(|event| format!("the memory was freed {}", event.text())));
             notes.extend(made.iter().map(|event| format!("the memory was allocated {}", event.text())));
         }
+        notes.extend(report.hint.map(|hint| format!("hint: {hint}")));
         let heading = Error::new(format!("{}: {}", report.kind.classified().1, report.message));
         notes.into_iter().map(hanging).fold(heading, Error::note)
     }

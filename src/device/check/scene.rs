@@ -1,90 +1,79 @@
 //! What every check knows about the launch that it watches.
 
-use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::idioms::{Habits, Idioms};
 use super::inspector::Inspector;
+use super::ledger::Ledger;
 use super::objects::{Object, Objects};
+use super::races::Arena;
+use super::sites::Whereabouts;
+use super::unset::Liveness;
 use crate::interpret::Position;
-use crate::ir::Access;
-use crate::lanes::{Mask, members};
 use crate::memory::layout::space_of;
 use crate::module::Module;
 use crate::ptx::types::Space;
 use crate::sync::lock;
 
-/// A device's global memory, as the checks see it.
-#[derive(Default)]
-pub struct Ledger {
-    pub objects: Mutex<Objects>,
-    /// Changes whenever something is freed, so that what a check remembers of `objects` expires.
-    pub generation: AtomicU64,
-    pub heap: Mutex<HeapUse>,
-}
-
-#[derive(Default)]
-pub struct HeapUse {
-    /// What the live blocks would take without red zones.
-    pub live_bytes: u64,
-    /// The freed blocks that are held back, oldest first, each with the room that it takes.
-    pub quarantine: VecDeque<(u64, u64)>,
-    pub quarantined_bytes: u64,
-}
-
-impl Ledger {
-    pub fn expire_caches(&self) {
-        self.generation.fetch_add(1, Ordering::Relaxed);
-    }
-}
-
-pub struct Scene<'d> {
-    pub inspector: &'d Inspector,
-    pub ledger: &'d Ledger,
+pub struct Scene {
+    pub inspector: Arc<Inspector>,
+    pub ledger: Arc<Ledger>,
     pub module: Arc<Module>,
+    pub kernel: usize,
     pub idioms: Arc<Idioms>,
-    /// The variables of shared memory, and its dynamic part.
-    pub shared: Objects,
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
+    pub liveness: Arc<Liveness>,
+    pub shared_variables: Arc<Objects>,
+    pub dynamic_shared: Object,
+    pub whereabouts: Arc<Whereabouts>,
+    pub stack_size: u64,
+    /// With the race check.
+    pub arena: Option<Arc<Arena>>,
 }
 
-impl Scene<'_> {
+impl Scene {
+    #[inline]
     pub fn habits(&self, at: Position) -> Habits {
         self.idioms.habits[at.registers().function]
     }
 
     /// Looks at the object that an address outside local memory lies in or near.
     pub fn with_nearest<T>(&self, address: u64, look: impl FnOnce(&Object) -> T) -> Option<T> {
-        match space_of(address) {
-            Space::Shared => self.shared.nearest(address).map(look),
-            _ => lock(&self.ledger.objects).nearest(address).map(look),
+        if space_of(address) != Space::Shared {
+            return lock(&self.ledger.objects).nearest(address).map(look);
         }
+        let candidates = self.shared_variables.nearest(address).into_iter().chain([&self.dynamic_shared]);
+        candidates.min_by_key(|object| (object.distance(address), !object.holds(address, 1))).map(look)
     }
 
     /// The live object that has this byte. Any other byte is the business of the memory check.
     pub fn owner(&self, address: u64) -> Option<Object> {
         self.with_nearest(address, |object| object.holds(address, 1).then(|| object.clone()))?
     }
+}
 
-    pub fn block_threads(&self) -> u32 {
-        self.block.iter().product()
+/// Remembers the last few objects, so that threads seldom meet at the ledger.
+#[derive(Default)]
+pub struct Finder {
+    recent: [Range<u64>; 8],
+    next: usize,
+    generation: u64,
+}
+
+impl Finder {
+    /// Of the live object that has this byte, outside local memory.
+    #[inline]
+    pub fn extent(&mut self, scene: &Scene, address: u64) -> Option<Range<u64>> {
+        let generation = scene.ledger.generation();
+        if generation != self.generation {
+            *self = Finder { generation, ..Finder::default() };
+        }
+        self.recent.iter().find(|extent| extent.contains(&address)).cloned().or_else(|| {
+            let found = scene
+                .with_nearest(address, |object| object.holds(address, 1).then(|| object.extent.clone()))??;
+            self.next = (self.next + 1) % self.recent.len();
+            self.recent[self.next] = found.clone();
+            Some(found)
+        })
     }
-}
-
-/// The coordinates of the `index`th block of a grid, or thread of a block.
-pub fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
-    [index % width, index / width % height, index / width / height]
-}
-
-/// The generic address of each lane's access. Of lanes that are known to agree, only the first counts.
-#[inline]
-pub fn addresses<'p>(at: Position<'p>, access: &'p Access) -> impl Iterator<Item = (usize, u64)> + 'p {
-    let registers = at.registers();
-    let uniform = registers.uniform(access.base);
-    let lanes: Mask = if uniform.is_some() { at.lanes & at.lanes.wrapping_neg() } else { at.lanes };
-    let bases = if uniform.is_some() { &[0; 32] } else { registers.vector(access.base) };
-    let displacement = uniform.unwrap_or(0);
-    members(lanes).map(move |lane| (lane, access.address(bases[lane] | displacement)))
 }

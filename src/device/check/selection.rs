@@ -8,31 +8,41 @@ pub enum Check {
     Unset,
     Races,
     Sync,
+    Stale,
+    Leaks,
 }
 
 impl Check {
-    const ALL: [Check; 4] = [Check::Memory, Check::Unset, Check::Races, Check::Sync];
+    const ALL: [Check; 6] =
+        [Check::Memory, Check::Unset, Check::Races, Check::Sync, Check::Stale, Check::Leaks];
 
     pub fn name(self) -> &'static str {
-        ["memory", "unset", "races", "sync"][self as usize]
+        ["memory", "unset", "races", "sync", "stale", "leaks"][self as usize]
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Checks([bool; 4]);
+pub struct Checks([bool; 6]);
 
 impl Checks {
-    pub const NONE: Checks = Checks([false; 4]);
+    pub const NONE: Checks = Checks([false; 6]);
     /// `memory` alone.
-    pub const DEFAULT: Checks = Checks([true, false, false, false]);
+    pub const DEFAULT: Checks = Checks([true, false, false, false, false, false]);
+    /// What `all` stands for. The others also report what a correct program may do.
+    const SURE: Checks = Checks([true, true, true, true, false, false]);
 
     /// Adds the checks of a list such as `memory,races`.
     pub fn add(&mut self, list: &[u8]) -> Result<(), String> {
         for name in list.split(|&byte| byte == b',') {
             match Check::ALL.into_iter().find(|check| check.name().as_bytes() == name) {
                 Some(check) => self.0[check as usize] = true,
-                None if name == b"all" => self.0 = [true; 4],
-                None => return Err("expected memory, unset, races, sync or all, with commas between".into()),
+                None if name == b"all" => *self = self.union(Checks::SURE),
+                None => {
+                    return Err(
+                        "expected memory, unset, races, sync, all, stale or leaks, with commas between"
+                            .into(),
+                    );
+                }
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The memory check's knowledge of stacks: each thread's own, and the soft stacks of OpenMP.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::objects::Object;
 use super::scene::Scene;
@@ -27,15 +27,17 @@ pub fn with_room(nominal: u64) -> u64 {
     nominal.saturating_mul(ROOM).min(MOST_STACK_BYTES).max(nominal)
 }
 
-/// A local address that is in no variable.
+/// What is wrong with a local address.
 pub enum Stray {
     Beside(Object),
+    /// It would be aligned if its variable were, which is placed no better than its declaration asks.
+    Underaligned(Object),
     /// Below the stack pointer.
     Dead,
 }
 
-pub struct Stacks<'d> {
-    scene: Rc<Scene<'d>>,
+pub struct Stacks {
+    scene: Arc<Scene>,
     size: u64,
     /// What the red zones of a call and its callers take.
     overhead: PerFrame<u64>,
@@ -43,9 +45,9 @@ pub struct Stacks<'d> {
     soft: [Option<Range<u64>>; WARP_SIZE],
 }
 
-impl<'d> Stacks<'d> {
-    pub fn new(scene: Rc<Scene<'d>>, size: u64) -> Self {
-        Stacks { scene, size, overhead: PerFrame::default(), soft: Default::default() }
+impl Stacks {
+    pub fn new(scene: Arc<Scene>) -> Self {
+        Stacks { size: scene.stack_size, scene, overhead: PerFrame::default(), soft: Default::default() }
     }
 
     pub fn block_starts(&mut self) {
@@ -91,17 +93,16 @@ impl<'d> Stacks<'d> {
                     start.saturating_sub(within).max((within + size).saturating_sub(start + length))
                 };
                 let variable = body.locals.iter().min_by_key(|local| distance(local.offset, local.size))?;
-                return (distance(variable.offset, variable.size) > 0).then(|| {
-                    let name = format!(
-                        "the local memory of {}",
-                        describe(&code.program.functions[frame.function].name)
-                    );
-                    Stray::Beside(Object::new(
-                        window(Space::Local) + base + variable.offset,
-                        variable.size,
-                        &name,
-                    ))
-                });
+                let object = || {
+                    let name = describe(&code.program.functions[frame.function].name);
+                    let start = window(Space::Local) + base + variable.offset;
+                    Object::new(start, variable.size, &format!("the local memory of {name}"))
+                };
+                if distance(variable.offset, variable.size) > 0 {
+                    return Some(Stray::Beside(object()));
+                }
+                let relies = !address.is_multiple_of(size) && (within - variable.offset).is_multiple_of(size);
+                return relies.then(|| Stray::Underaligned(object()));
             }
         }
         None

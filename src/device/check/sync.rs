@@ -3,26 +3,31 @@
 //! Where the others still wait somewhere else, the launch ends in a deadlock anyway. This finds
 //! the cases that the hardware lets pass: members that have exited, or are at another barrier.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::inspector::Tally;
 use super::report::{Kind, Report, counted};
 use super::scene::Scene;
 use super::sites::{Site, Sites};
-use crate::interpret::{Observer, Position};
+use crate::interpret::Position;
 use crate::ir::{Barrier, Op};
 use crate::lanes::{Mask, first};
 use crate::limits::BARRIERS;
-use crate::runtime::{Cause, Place};
+use crate::runtime::Place;
 
 #[derive(Clone, Copy)]
 struct Arrival {
     site: Site,
     thread: u16,
-    block: [u32; 3],
     /// It waits for the whole block, not for a number of threads.
     wants_all: bool,
     is_aligned: bool,
+}
+
+impl Arrival {
+    fn place(self, scene: &Scene, block: u64) -> Place {
+        scene.whereabouts.place(self.site, block, self.thread.into())
+    }
 }
 
 /// Who has come to a barrier since it last opened.
@@ -34,39 +39,29 @@ struct Round {
     has_runtime: bool,
 }
 
-pub struct Attendance<'d> {
-    scene: Rc<Scene<'d>>,
-    tally: Tally<'d>,
+pub struct Attendance {
+    scene: Arc<Scene>,
+    tally: Tally,
     sites: Sites,
     rounds: [Round; BARRIERS],
+    block: u64,
 }
 
-impl<'d> Attendance<'d> {
-    pub fn new(scene: Rc<Scene<'d>>) -> Self {
-        Attendance {
-            tally: Tally::new(scene.inspector),
-            scene,
-            sites: Sites::default(),
-            rounds: Default::default(),
-        }
-    }
-}
-
-fn place_of(scene: &Scene, sites: &Sites, earliest: Arrival) -> Place {
-    sites.place(scene, earliest.site, earliest.block, earliest.thread)
-}
-
-impl Observer for Attendance<'_> {
-    fn block_starts(&mut self) {
-        self.rounds = Default::default();
+impl Attendance {
+    pub fn new(scene: Arc<Scene>) -> Self {
+        let (tally, sites) = (Tally::new(&scene.inspector), Sites::new(&scene.whereabouts));
+        Attendance { tally, scene, sites, rounds: Default::default(), block: 0 }
     }
 
-    fn entered(&mut self, at: Position) -> Result<(), Cause> {
+    pub fn block_starts(&mut self, index: u64) {
+        (self.rounds, self.block) = (Default::default(), index);
+    }
+
+    pub fn entered(&mut self, at: Position) {
         self.sites.entered(at);
-        Ok(())
     }
 
-    fn exchanges(&mut self, at: Position, present: Mask, members: Mask) {
+    pub fn exchanges(&mut self, at: Position, present: Mask, members: Mask) {
         // A mask may name lanes that a small block never had.
         let absent = members & at.warp.launched & !present;
         if absent != 0 && !self.scene.habits(at).is_runtime {
@@ -80,13 +75,12 @@ impl Observer for Attendance<'_> {
         }
     }
 
-    fn arrives(&mut self, at: Position, barrier: usize) {
+    pub fn arrives(&mut self, at: Position, barrier: usize) {
         let Op::Barrier(Barrier { threads, is_aligned, .. }) = at.instruction().op else { return };
         let (lane, round) = (first(at.lanes), &mut self.rounds[barrier]);
         let latest = Arrival {
             site: self.sites.here(at),
             thread: at.warp.thread(lane) as u16,
-            block: at.surroundings.block(),
             wants_all: at.registers().get(threads, lane) == 0,
             is_aligned,
         };
@@ -100,25 +94,26 @@ impl Observer for Attendance<'_> {
                 let message =
                     "the threads of a block wait at different barriers, and all must wait at the same";
                 let other =
-                    Some(("the other barrier is".into(), place_of(&self.scene, &self.sites, earliest)));
+                    Some(("the other barrier is".into(), earliest.place(&self.scene, self.block).into()));
                 Some(Report { other, ..Report::new(Kind::DifferentBarriers, message.into(), at.place(lane)) })
             });
         }
     }
 
-    fn releases(&mut self, barrier: usize, _: u32, absent: u32) {
+    pub fn releases(&mut self, barrier: usize, absent: u32) {
         let Round { earliest: Some(earliest), threads, has_runtime: false } =
             std::mem::take(&mut self.rounds[barrier])
         else {
             return;
         };
-        let expected = if earliest.wants_all { self.scene.block_threads() } else { threads + absent };
+        let expected =
+            if earliest.wants_all { self.scene.whereabouts.block_threads() } else { threads + absent };
         if threads < expected {
             self.tally.note_at(Kind::AbsentThreads, earliest.site, || {
                 let message = format!(
                     "only {threads} of {expected} threads came to this barrier, and the others exited"
                 );
-                Some(Report::new(Kind::AbsentThreads, message, place_of(&self.scene, &self.sites, earliest)))
+                Some(Report::new(Kind::AbsentThreads, message, earliest.place(&self.scene, self.block)))
             });
         }
     }

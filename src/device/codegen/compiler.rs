@@ -1,36 +1,48 @@
 //! Decides what is worth compiling, and compiles it.
 //!
 //! A function earns credit while it is interpreted, and compiling uses that up. So the time spent
-//! compiling stays near the time that was already spent, however a program behaves.
+//! compiling stays near the time that was already spent, or that the rest of the grid would take.
+//! Nothing here reads a clock, so that a run on one thread repeats exactly.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use super::analysis::{Facts, RegisterSet, may_run_alone};
-use super::profile::{Entry, MOST_INPUTS, Profile, Situation, VERSIONS, Versions};
+use super::analysis::{Facts, RegisterSet};
+use super::profile::{Entry, MOST_INPUTS, Newest, Profile, Situation, Variant};
 use super::slots::Slots;
 use super::translate::{Request, Start, translate};
-use super::unit::Mode;
+use super::unit::Unit;
 use crate::code::Code;
-use crate::interpret::Surroundings;
+use crate::interpret::{Interest, Surroundings};
 use crate::ir::Body;
+use crate::lanes::Shape;
 use crate::memory::Region;
-use crate::settings::Native;
+use crate::native::Native;
 use crate::sync::lock;
 
-/// What compiling costs, in interpreted instructions: for each one compiled, and for each unit.
-const INSTRUCTION_COST: i64 = 500;
+/// What compiling is expected to cost, in interpreted instructions: for each unit, and for each
+/// instruction on one lane and on several.
 const UNIT_COST: i64 = 20_000;
+const SCALAR_COST: i64 = 500;
+const VECTOR_COST: i64 = 1500;
+/// What it does cost for each of Cranelift's instructions, and the analyses for each of ours.
+const EMITTED_COST: i64 = 400;
+const ANALYSIS_COST: i64 = 40;
 /// No unit starts at a place that has been reached less often, or is replaced for fewer surprises.
 const LEAST_VISITS: u32 = 32;
-const LARGEST_UNIT: usize = 4000;
+const LARGEST_UNIT: usize = 2000;
 /// With `Native::Always`, each place that the interpreter leaves at starts a unit.
 const LARGEST_FORCED_UNIT: usize = 500;
-const LARGEST_FUNCTION: usize = 1 << 16;
+/// From this version on, a unit guesses nothing from past addresses.
+const CAUTIOUS_VERSION: u32 = 4;
+const MOST_VERSIONS: u32 = 16;
+/// So many variants of an entry are exact. After them, each takes in the shapes of the earlier ones.
+const EXACT_VARIANTS: usize = 1;
 
 /// All that is generated for one module.
 pub struct Accelerator {
     profiles: Box<[OnceLock<Box<Profile>>]>,
+    units: boxcar::Vec<Unit>,
     slots: OnceLock<Slots>,
     compiling: Mutex<()>,
 }
@@ -38,14 +50,17 @@ pub struct Accelerator {
 impl Accelerator {
     pub fn new(code: &Code) -> Accelerator {
         let profiles = code.program.functions.iter().map(|_| OnceLock::new()).collect();
-        Accelerator { profiles, slots: OnceLock::new(), compiling: Mutex::new(()) }
+        Accelerator { profiles, units: boxcar::Vec::new(), slots: OnceLock::new(), compiling: Mutex::new(()) }
     }
 
     #[cfg(test)]
     pub fn has_generated_code(&self) -> bool {
-        let sites = self.profiles.iter().filter_map(OnceLock::get).flat_map(|profile| &profile.sites);
-        let entries = sites.filter_map(|site| site.entry.get()?.as_ref());
-        entries.flat_map(|entry| entry.variants()).any(|(_, versions)| versions.newest().is_some())
+        !self.units.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn unit(&self, number: usize) -> &Unit {
+        &self.units[number]
     }
 
     #[inline]
@@ -60,6 +75,10 @@ pub struct Compiler<'c> {
     pub accelerator: &'c Accelerator,
     pub surroundings: &'c Surroundings<'c>,
     pub policy: Native,
+    /// It is the same in all of a device's launches.
+    pub interest: Interest,
+    /// How many times over the time that is spent now is expected to be spent again.
+    pub prospect: i64,
     pub function: usize,
     pub body: &'c Body,
     pub profile: &'c Profile,
@@ -71,41 +90,52 @@ impl<'c> Compiler<'c> {
     }
 
     /// Counts a visit of the interpreter, and says whether a unit should start here.
-    pub fn visit(self, pc: usize, weight: i64) -> bool {
+    pub fn visit(self, pc: usize, is_divided: bool) -> bool {
         /// Choosing a block takes as long as this many instructions.
         const OVERHEAD: i64 = 4;
+        /// How much longer an instruction takes if the lanes differ, roughly.
+        const WARP_WEIGHT: u32 = 4;
         let (site, length) = (&self.profile.sites[pc], self.body.block_from(pc).len());
-        let visits = site.visits.load(Relaxed);
+        let (visits, weight) = (site.visits.load(Relaxed), if is_divided { WARP_WEIGHT } else { 1 });
         if visits == 0 {
             self.profile.explored.fetch_add(length, Relaxed);
         }
-        site.visits.store(visits.checked_add(weight as u32).unwrap_or(LEAST_VISITS), Relaxed);
-        self.profile.earn(OVERHEAD + weight * length as i64);
+        site.visits.store(visits.checked_add(weight).unwrap_or(LEAST_VISITS), Relaxed);
+        self.earn(OVERHEAD + i64::from(weight) * length as i64);
         self.is_forced()
-            || (visits % LEAST_VISITS < weight as u32 && visits >= LEAST_VISITS && self.can_afford(pc))
+            || (visits % LEAST_VISITS < weight && visits >= LEAST_VISITS && self.can_afford(pc, is_divided))
     }
 
-    fn can_afford(self, pc: usize) -> bool {
-        let credit = self.profile.credit();
-        let affords = |size: usize| credit >= UNIT_COST + INSTRUCTION_COST * size.min(LARGEST_UNIT) as i64;
+    pub fn earn(self, instructions: i64) {
+        self.profile.earn(self.prospect * instructions);
+    }
+
+    fn can_afford(self, pc: usize, is_divided: bool) -> bool {
+        let (credit, price) = (self.profile.credit(), if is_divided { VECTOR_COST } else { SCALAR_COST });
+        let affords = |size: usize| credit >= UNIT_COST + price * size.min(LARGEST_UNIT) as i64;
         let own_loop = || self.facts()?.loops_around(pc).next().filter(|_| pc > 0);
-        affords(self.profile.explored.load(Relaxed))
-            || (affords(LEAST_VISITS as usize) && own_loop().is_some_and(|range| affords(range.len())))
+        (self.profile.facts.get().is_some() || credit >= ANALYSIS_COST * self.body.instructions.len() as i64)
+            && (affords(self.profile.explored.load(Relaxed))
+                || (affords(LEAST_VISITS as usize) && own_loop().is_some_and(|range| affords(range.len()))))
     }
 
     fn facts(self) -> Option<&'c Facts> {
-        let is_small = self.body.instructions.len() <= LARGEST_FUNCTION;
-        self.profile.facts.get_or_init(|| is_small.then(|| Facts::of(self.body)).flatten()).as_ref()
+        self.profile.facts.get_or_init(|| Facts::of(self.body)).as_ref()
+    }
+
+    /// The loop that a unit starts in is what is busy. One around it gets its own unit when it is too.
+    fn end(self, facts: &Facts, pc: usize) -> usize {
+        let own_loop = facts.loops_around(pc).next().filter(|_| pc > 0);
+        let most = if self.is_forced() { LARGEST_FORCED_UNIT } else { LARGEST_UNIT };
+        // Blocks that have never run take no room in a unit, so it may reach further than its size.
+        own_loop.map_or(self.body.instructions.len(), |range| range.end).min(pc + 4 * most)
     }
 
     pub fn entry(self, pc: usize) -> Option<Box<Entry>> {
         let (body, facts) = (self.body, self.facts()?);
-        let reach =
-            facts.loops_around(pc).last().map_or(pc, |outermost| outermost.start)..body.instructions.len();
-        let touched = RegisterSet::of(
-            body,
-            reach.flat_map(|pc| body.reads(pc).chain(body.instructions[pc].op.results().iter().copied())),
-        );
+        let used = |pc| body.reads(pc).chain(body.instructions[pc].op.results().iter().copied());
+        let touched = RegisterSet::of(body, (pc..self.end(facts, pc)).flat_map(used));
+        self.profile.earn(-((self.end(facts, pc) - pc) as i64));
         let inputs: Box<_> =
             facts.liveness.before(body, pc).iter().filter(|&register| touched.contains(register)).collect();
         (inputs.len() <= MOST_INPUTS).then(|| Box::new(Entry { inputs, variants: Default::default() }))
@@ -120,61 +150,71 @@ impl<'c> Compiler<'c> {
         }
     }
 
-    pub fn add_variant(self, pc: usize, entry: &Entry, situation: Situation) {
+    pub fn add_variant(
+        self,
+        pc: usize,
+        entry: &Entry,
+        situation: Situation,
+        shapes: &[Shape],
+        is_divided: bool,
+    ) {
         let Some(_turn) = self.take_turn() else { return };
-        if let Some(place) = entry.variants.iter().find(|place| place.get().is_none())
-            && entry.variants().all(|(own, _)| *own != situation)
-        {
-            let versions = Versions::default();
-            self.compile_from_frame(pc, entry, situation, &versions);
-            place.get_or_init(|| Box::new((situation, versions)));
+        let alike = || {
+            entry.variants().filter(|other| (other.situation, other.is_divided) == (situation, is_divided))
+        };
+        let Some(place) = entry.variants.iter().find(|place| place.get().is_none()) else { return };
+        if alike().any(|other| other.covers(shapes)) {
+            return;
         }
+        // Data may happen to be the same in all lanes, and each such accident must not get its own unit.
+        let mut shapes = Box::<[Shape]>::from(shapes);
+        for other in alike().skip(EXACT_VARIANTS - 1) {
+            let differing = shapes.iter_mut().zip(&other.shapes).filter(|(own, other)| own != other);
+            differing.for_each(|(own, _)| *own = Shape::Varying);
+        }
+        let variant = Variant { situation, shapes, is_divided, newest: Newest::default() };
+        self.compile(pc, Start::Frame(&entry.inputs, &variant.shapes), situation, &variant.newest);
+        place.get_or_init(|| Box::new(variant));
     }
 
-    /// Counts a wrong guess of a unit, and says whether to make it again.
-    fn is_outdated(self, pc: usize, versions: &Versions) -> bool {
-        /// What leaving a unit and coming back costs.
-        const DETOUR: i64 = 50;
-        if versions.count() == VERSIONS || (versions.count() > 0 && versions.newest().is_none()) {
-            return false;
-        }
-        self.profile.earn(DETOUR);
-        let surprises = versions.surprises.fetch_add(1, Relaxed);
-        if self.is_forced() {
-            surprises >= LEAST_VISITS * versions.count() as u32
-        } else {
-            surprises >= LEAST_VISITS && self.can_afford(pc)
-        }
+    /// Whether a unit has guessed wrong so often that making it again is worth its cost.
+    #[inline]
+    pub fn is_outdated(self, unit: &Unit) -> bool {
+        unit.surprises.load(Relaxed) >= LEAST_VISITS << unit.version.saturating_sub(2)
+            && unit.version < MOST_VERSIONS
+            && (self.is_forced() || self.profile.credit() >= unit.cost)
     }
 
-    pub fn reconsider(self, pc: usize, entry: &Entry, (situation, versions): &(Situation, Versions)) {
-        if self.is_outdated(pc, versions)
-            && let Some(_turn) = self.take_turn()
-        {
-            self.compile_from_frame(pc, entry, *situation, versions);
+    pub fn replace(self, pc: usize, entry: &Entry, variant: &Variant, outdated: usize) {
+        if let Some(_turn) = self.take_turn().filter(|_| variant.newest.get() == Some(outdated)) {
+            self.compile(
+                pc,
+                Start::Frame(&entry.inputs, &variant.shapes),
+                variant.situation,
+                &variant.newest,
+            );
         }
     }
 
     /// Generated code has found the function's callable unit missing or mistaken.
-    pub fn reconsider_callable(self, mode: Mode) {
-        let versions = &self.profile.callables[Slots::column(mode)];
-        if self.is_outdated(0, versions)
-            && let Some(_turn) = self.take_turn()
+    pub fn reconsider_callable(self, is_single: bool) {
+        let newest = &self.profile.callables[Slots::column(is_single)];
+        let is_due = || match newest.get() {
+            Some(unit) => self.is_outdated(self.accelerator.unit(unit)),
+            None if newest.is_refused() => false,
+            None => {
+                let calls = self.profile.missed_calls.fetch_add(1, Relaxed);
+                self.is_forced() || (calls >= LEAST_VISITS && self.can_afford(0, false))
+            }
+        };
+        if is_due()
+            && let Some(_turn) = self.take_turn().filter(|_| is_due())
         {
-            let situation = Situation {
-                varying: Default::default(),
-                is_single: mode != Mode::Uniform,
-                is_flat: true,
-                limit: usize::MAX,
-            };
-            self.compile(
-                0,
-                Start::Call { function: self.function, version: versions.count() },
-                situation,
-                versions,
-            );
-            if let Some(unit) = versions.newest() {
-                self.slots().publish(self.function, mode, unit.code.address());
+            let situation =
+                Situation { is_single, is_full: false, has_company: false, is_flat: true, limit: usize::MAX };
+            self.compile(0, Start::Call, situation, newest);
+            if let Some(unit) = newest.get() {
+                self.slots().publish(self.function, is_single, self.accelerator.unit(unit).code.address());
             }
         }
     }
@@ -183,54 +223,34 @@ impl<'c> Compiler<'c> {
         self.accelerator.slots.get_or_init(|| Slots::new(&self.surroundings.code.program))
     }
 
-    fn compile_from_frame(self, pc: usize, entry: &Entry, situation: Situation, versions: &Versions) {
-        let inputs: Vec<_> = entry
-            .inputs
-            .iter()
-            .enumerate()
-            .map(|(index, &register)| (register, situation.varies(index)))
-            .collect();
-        self.compile(pc, Start::Frame(&inputs), situation, versions);
-    }
-
-    fn compile(self, pc: usize, start: Start, situation: Situation, versions: &Versions) {
-        let Some(facts) = self.facts().filter(|_| versions.count() < VERSIONS) else {
-            return versions.add(None);
-        };
-        let is_last = versions.count() + 1 == VERSIONS;
-        let runs_alone = |callee| {
-            let ask = |body| {
-                *self
-                    .accelerator
-                    .profile(callee, body)
-                    .may_run_alone
-                    .get_or_init(|| may_run_alone(self.surroundings.code, callee))
-            };
-            self.surroundings.code.body(callee).is_ok_and(ask)
-        };
-        let mut allocations = self.surroundings.code.program.allocations.iter();
-        let variables =
-            allocations.find(|allocation| Region::containing(allocation.address) == Some(Region::Variables));
-        let (unit, size) = translate(&Request {
-            variables,
+    /// The caller has the turn, so no other thread adds a unit meanwhile.
+    fn compile(self, pc: usize, start: Start, situation: Situation, newest: &Newest) {
+        let Some(facts) = self.facts() else { return newest.set(None) };
+        let (units, program) = (&self.accelerator.units, &self.surroundings.code.program);
+        let version = newest.get().map_or(0, |unit| units[unit].version + 1);
+        let is_variables = |address| Region::containing(address) == Some(Region::Variables);
+        let unit = translate(&Request {
+            function: self.function,
+            is_kernel: program.functions[self.function].kernel.is_some(),
+            number: units.count(),
+            version,
+            variables: program.allocations.iter().find(|allocation| is_variables(allocation.address)),
             heap: self.surroundings.services.heap_address(),
             body: self.body,
             facts,
             slots: self.slots(),
-            is_kernel: self.surroundings.code.program.functions[self.function].kernel.is_some(),
             start,
             pc,
-            is_single: situation.is_single,
-            is_flat: situation.is_flat,
-            limit: situation.limit,
-            is_included: &|pc| is_last || self.is_forced() || self.profile.sites[pc].visits.load(Relaxed) > 0,
-            may_run_alone: &runs_alone,
-            is_cautious: is_last,
+            end: self.end(facts, pc).min(situation.limit),
+            situation,
+            interest: self.interest,
+            is_included: &|pc| self.is_forced() || self.profile.sites[pc].visits.load(Relaxed) > 0,
+            has_history: !self.is_forced(),
+            is_cautious: version >= CAUTIOUS_VERSION,
             most_instructions: if self.is_forced() { LARGEST_FORCED_UNIT } else { LARGEST_UNIT },
+            cost: &|emitted| UNIT_COST + EMITTED_COST * emitted as i64,
         });
-        if unit.is_some() {
-            self.profile.earn(-UNIT_COST - INSTRUCTION_COST * size as i64);
-        }
-        versions.add(unit);
+        self.profile.earn(-unit.as_ref().map_or(UNIT_COST, |unit| unit.cost));
+        newest.set(unit.map(|unit| units.push(unit)));
     }
 }

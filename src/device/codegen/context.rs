@@ -1,60 +1,81 @@
-//! What generated code is given, what it leaves behind, and the functions that it calls back.
+//! What generated code is given, and what it leaves behind.
 
+use crate::lanes::{Lanes, Mask, NarrowLanes};
 use crate::limits::WARP_SIZE;
-use crate::runtime::Services;
-use crate::semantics::Rule;
+use crate::runtime::Cause;
 
 /// Returned in place of the fuel by a function that has stopped before its end.
 pub const SUSPENDED: i64 = i32::MAX as i64;
-/// Returned by `allocate` and `release` for a call that only the interpreter can report.
-pub const FAILED: u64 = u64::MAX;
 /// Arguments that travel in the host's registers, the stack pointer among them.
 pub const DIRECT_ARGUMENTS: usize = 4;
 pub const MOST_ARGUMENTS: usize = 64;
 pub const MOST_SPILLED: usize = 512;
-/// In `Context::exits`, for a lane that has not had its turn.
-pub const NOT_STARTED: u32 = u32::MAX;
+pub const SCRATCH_ROWS: usize = 256;
+/// In `Context::blame`, while no guess has failed.
+pub const NOBODY: u32 = u32::MAX;
 
-/// Addresses here are the host's. The fields up to `services` don't change while code runs, but
-/// for `lane` and `stack`, which a loop over lanes sets for the functions that it calls.
-#[repr(C)]
+/// Addresses here are the host's. Generated code changes none of the fields before `lanes`.
+#[repr(C, align(64))]
 pub struct Context {
     pub table: usize,
     pub shared: usize,
     pub shared_size: u64,
-    /// The first lane's stack, the distance to the next, and the size of each.
-    pub stacks: usize,
-    pub stack_stride: usize,
-    pub stack_size: u64,
-    pub lane: usize,
+    /// The first running lane's stack, its size, and the lowest stack pointer that needs no filling.
     pub stack: usize,
-    /// The lanes that are running, and those of the warp that are elsewhere.
-    pub lanes: u32,
-    pub absent: u32,
+    pub stack_size: u64,
+    pub stack_floor: u64,
     pub launch_registers: usize,
     pub threads: usize,
+    pub warp: usize,
+    pub counters: usize,
     /// Calls go no deeper than this on the host's own stack.
     pub host_stack_limit: usize,
     pub services: usize,
+    pub view: usize,
+    /// Only for code that the checks watch: the `Machine`, the unit's exits, and their `Lookout`.
+    pub machine: usize,
+    pub exits: usize,
+    pub extents: usize,
+    pub log: usize,
+    /// The lanes that the unit has started with, those that have not exited, and those that have given way.
+    pub entry_lanes: Mask,
+    pub live: Mask,
+    pub deferred: Mask,
+    /// The lanes that make a call, and whether they call code for one lane.
+    pub lanes: Mask,
+    pub is_single: bool,
+    /// The instruction whose guess about shapes has failed.
+    pub blame: u32,
     pub fuel: i64,
     /// The function of the last indirect call.
     pub callee: usize,
-    /// The exit that each lane has taken.
-    pub exits: [u32; WARP_SIZE],
     /// The arguments and results that don't fit the host's registers, each at its own position.
     pub passed: [u64; MOST_ARGUMENTS],
-    /// The registers that an exit saves.
+    /// What an exit saves.
     pub spilled: [u64; MOST_SPILLED],
     /// The calls that were in progress, the innermost first, and their saved registers.
     pub suspended: Vec<Suspension>,
     pub suspended_values: Vec<u64>,
+    pub fault: Option<Cause>,
+    pub tables: Tables,
+    /// For values that are in no register's row.
+    pub scratch: [Lanes; SCRATCH_ROWS],
+}
+
+/// Rows of constants.
+#[repr(C, align(64))]
+pub struct Tables {
+    pub zeros: Lanes,
+    pub wide_numbers: Lanes,
+    pub numbers: NarrowLanes,
+    /// Each lane's bit of a mask.
+    pub bits: NarrowLanes,
 }
 
 /// An exit of a callable unit.
 #[derive(Clone, Copy)]
 pub struct Suspension {
-    pub function: usize,
-    pub version: usize,
+    pub unit: usize,
     pub exit: usize,
 }
 
@@ -64,24 +85,40 @@ impl Default for Context {
             table: 0,
             shared: 0,
             shared_size: 0,
-            stacks: 0,
-            stack_stride: 0,
-            stack_size: 0,
-            lane: 0,
             stack: 0,
-            lanes: 0,
-            absent: 0,
+            stack_size: 0,
+            stack_floor: 0,
             launch_registers: 0,
             threads: 0,
+            warp: 0,
+            counters: 0,
             host_stack_limit: 0,
             services: 0,
+            view: 0,
+            machine: 0,
+            exits: 0,
+            extents: 0,
+            log: 0,
+            entry_lanes: 0,
+            live: 0,
+            deferred: 0,
+            lanes: 0,
+            is_single: false,
+            blame: NOBODY,
             fuel: 0,
             callee: 0,
-            exits: [NOT_STARTED; WARP_SIZE],
             passed: [0; MOST_ARGUMENTS],
             spilled: [0; MOST_SPILLED],
             suspended: Vec::new(),
             suspended_values: Vec::new(),
+            fault: None,
+            tables: Tables {
+                zeros: [0; WARP_SIZE],
+                wide_numbers: std::array::from_fn(|lane| lane as u64),
+                numbers: std::array::from_fn(|lane| lane as u32),
+                bits: std::array::from_fn(|lane| 1 << lane),
+            },
+            scratch: [[0; WARP_SIZE]; SCRATCH_ROWS],
         }
     }
 }
@@ -92,43 +129,4 @@ pub struct Outcome {
     pub fuel: i64,
     /// A callable unit's first result, or the exit that another has taken.
     pub value: u64,
-}
-
-/// Stands in for each function that has no code yet.
-pub extern "C" fn uncompiled(
-    context: &mut Context,
-    fuel: i64,
-    stack: u64,
-    a: u64,
-    b: u64,
-    c: u64,
-) -> Outcome {
-    context.passed[..DIRECT_ARGUMENTS].copy_from_slice(&[stack, a, b, c]);
-    context.fuel = fuel;
-    Outcome { fuel: SUSPENDED, value: 0 }
-}
-
-/// Keeps the first `count` of `spilled`, since the callers will save theirs there too.
-pub extern "C" fn suspend(
-    context: &mut Context,
-    function: usize,
-    version: usize,
-    exit: usize,
-    count: usize,
-) -> u64 {
-    context.suspended.push(Suspension { function, version, exit });
-    context.suspended_values.extend(&context.spilled[..count]);
-    0
-}
-
-pub extern "C" fn apply(rule: &Rule, a: u64, b: u64, c: u64, d: u64) -> u64 {
-    rule.apply([a, b, c, d])
-}
-
-pub extern "C" fn allocate(services: &Services, size: u64) -> u64 {
-    services.malloc(size).unwrap_or(FAILED)
-}
-
-pub extern "C" fn release(services: &Services, address: u64) -> u64 {
-    services.free(address).map_or(FAILED, |()| 0)
 }

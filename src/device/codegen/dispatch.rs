@@ -1,191 +1,372 @@
-//! Moves a warp on by one step: through a unit if there is one for where it is, or else through
-//! the interpreter.
+//! Moves a warp on: through a unit if there is one for where it is, or else through the interpreter.
+
+use std::sync::atomic::AtomicU64;
 
 use super::compiler::{Accelerator, Compiler};
-use super::context::{Context, NOT_STARTED, Outcome};
-use super::profile::{Entry, MOST_INPUTS, Situation, Versions, is_flat};
-use super::resume::{Ending, Resumption, leave_unit};
-use super::shortcut::{Shortcut, Shortcuts};
-use super::unit::{Mode, Unit};
-use crate::interpret::{Group, Machine, State, Stop, Surroundings, Warp};
-use crate::lanes::first;
-use crate::limits::WARP_SIZE;
+use super::context::{Context, Outcome};
+use super::profile::{Entry, Situation, Variant};
+use super::resume::Resumption;
+use super::unit::{Reason, Unit};
+use crate::interpret::{Group, Interest, Machine, State, Stop, Surroundings, Warp};
+use crate::lanes::{Mask, NarrowLanes, Shape, first, last};
+use crate::native::Native;
 use crate::ptx::types::Type;
-use crate::runtime::Cause;
-use crate::settings::Native;
+use crate::runtime::{Cause, Fault};
 
 /// How much of the host's stack generated code may take.
 const HOST_STACK_BYTES: usize = 256 << 10;
-/// How much longer the interpreter takes for an instruction if there are several lanes, roughly.
-const WARP_WEIGHT: i64 = 4;
-/// So many variants are exact. After them, one unit serves all the rest.
-const EXACT_VARIANTS: usize = 3;
+/// Each so many blocks that are still to come count the interpreter's time once more, up to a limit.
+const BLOCKS_PER_PROSPECT: u64 = 8;
+const GREATEST_PROSPECT: u64 = 32;
 
 /// What one thread of the host needs to run generated code.
-#[derive(Default)]
 pub struct Dispatcher {
     context: Box<Context>,
+    policy: Native,
+    interest: Interest,
+    prospect: i64,
+    shapes: Vec<Shape>,
+}
+
+/// What generated code keeps of a warp from one of its turns to the next.
+#[derive(Default)]
+pub struct Pause {
+    next: Next,
+    words: Vec<u64>,
+    /// The unit that has run the whole kernel for the last warp here, which has left its frame as it found it.
+    /// With it is whether that warp was flat.
+    whole_kernel: Option<(usize, bool)>,
+}
+
+#[derive(Clone, Copy, Default)]
+enum Next {
+    /// The frame is up to date.
+    #[default]
+    Frame,
+    /// The warp goes on in a unit, from its start, which is point 0, or from a barrier.
+    Point { unit: usize, point: usize },
+    /// It has just left a unit, and the context still has what the exit saved.
+    Exit { unit: usize, exit: usize, fuel: i64 },
+}
+
+impl Pause {
+    pub fn clear(&mut self) {
+        (self.next, self.whole_kernel) = (Next::Frame, None);
+    }
+
+    /// Notes how a unit has returned, and says so if that ends the warp's turn.
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        surroundings: &Surroundings,
+        warp: &mut Warp,
+        (number, unit): (usize, &Unit),
+        outcome: Outcome,
+        fuel: &mut i64,
+    ) -> Option<Stop> {
+        let exit = &unit.exits[outcome.value as usize];
+        let stop = match exit.reason {
+            Reason::Pause(arrival, point) => {
+                (warp.current.pc, warp.arrival, self.next) =
+                    (exit.pc, arrival, Next::Point { unit: number, point });
+                Stop::Barrier
+            }
+            Reason::Finished => {
+                (self.next, self.whole_kernel) =
+                    (Next::Frame, Some((number, is_flat(surroundings.threads, warp.launched))));
+                Stop::Exited
+            }
+            _ => {
+                self.next = Next::Exit { unit: number, exit: outcome.value as usize, fuel: outcome.fuel };
+                return None;
+            }
+        };
+        *fuel = outcome.fuel;
+        Some(stop)
+    }
+
+    /// Starts another warp of the same launch with the last one's frame and unit, if it can.
+    #[inline]
+    pub fn restart(
+        &mut self,
+        warp: &mut Warp,
+        index: usize,
+        lanes: Mask,
+        threads: &[NarrowLanes; 3],
+    ) -> bool {
+        let fits =
+            |&(_, was_flat): &(usize, bool)| lanes == warp.launched && was_flat == is_flat(threads, lanes);
+        let Some((unit, _)) = self.whole_kernel.filter(fits) else { return false };
+        (warp.index, warp.current.pc, self.next, self.whole_kernel) =
+            (index, 0, Next::Point { unit, point: 0 }, None);
+        true
+    }
+}
+
+impl Default for Dispatcher {
+    fn default() -> Self {
+        Dispatcher {
+            context: Box::default(),
+            policy: Native::Never,
+            interest: Interest::Nothing,
+            prospect: 1,
+            shapes: Vec::new(),
+        }
+    }
 }
 
 impl Dispatcher {
-    /// Says why the warp's turn has ended, if that is known already.
-    #[inline]
-    pub fn step<'a>(
-        &mut self,
-        machine: &mut Machine,
-        accelerator: &'a Accelerator,
-        shortcuts: &mut Shortcuts<'a>,
-        policy: Native,
-    ) -> Result<Option<Stop>, Cause> {
-        let Group { lanes, frame, pc, needs_interpreter, .. } = machine.warp.current;
-        if needs_interpreter || policy == Native::Never {
-            return interpret(machine);
-        }
-        let (function, body) = (machine.warp.frames[frame].function, machine.body(frame)?);
-        let profile = accelerator.profile(function, body);
-        let compiler =
-            Compiler { accelerator, surroundings: machine.surroundings, policy, function, body, profile };
-        let weight = if lanes.is_power_of_two() { 1 } else { WARP_WEIGHT };
-        let site = &profile.sites[pc].entry;
-        if site.get().is_none() && compiler.visit(pc, weight) {
-            site.get_or_init(|| compiler.entry(pc));
-        }
-        let Some(Some(entry)) = site.get() else { return interpret(machine) };
-        let situation = situation(machine, entry);
-        let variant = find(machine, compiler, entry, &situation).or_else(|| {
-            if compiler.visit(pc, weight) {
-                compiler.add_variant(pc, entry, widened(compiler, entry, situation));
-            }
-            find(machine, compiler, entry, &situation)
-        });
-        let Some((variant, unit)) = variant.and_then(|variant| Some((variant, variant.1.newest()?))) else {
-            return interpret(machine);
-        };
-        let outcome = self.run(machine.warp, machine.surroundings, unit, machine.fuel);
-        machine.spend((machine.fuel - outcome.fuel).clamp(0, u32::MAX.into()) as u32);
-        let resumption = Resumption { machine, context: &mut self.context, compiler, unit };
-        let Ending { is_at_barrier, is_surprised } = resumption.resume(outcome.value as usize)?;
-        if is_surprised {
-            compiler.reconsider(pc, entry, variant);
-        } else if is_at_barrier {
-            shortcuts.remember(Shortcut { function, pc, entry, situation: &variant.0, unit });
-        }
-        Ok((is_at_barrier && machine.warp.others.is_empty()).then_some(Stop::Barrier))
+    pub fn prepare(&mut self, policy: Native) {
+        self.policy = policy;
     }
 
-    /// Runs a warp that has passed a barrier, if there is a shortcut from there, and takes what that
-    /// costs from `fuel`. True if it has come to the next barrier. Otherwise its turn is still to be had.
-    #[inline]
-    pub fn take_shortcut(
-        &mut self,
-        warp: &mut Warp,
-        surroundings: &Surroundings,
-        shortcuts: &mut Shortcuts,
-        fuel: &mut i64,
-    ) -> bool {
-        let Some(unit) = shortcuts.unit_for(warp, surroundings) else { return false };
-        let (pc, outcome) = (warp.current.pc, self.run(warp, surroundings, unit, *fuel));
-        *fuel = outcome.fuel;
-        let (_, Ending { is_at_barrier, is_surprised }) = leave_unit(warp, &self.context, unit, 0);
-        if is_surprised {
-            shortcuts.close(pc);
+    /// What the observers of the block that runs next must see.
+    pub fn watch(&mut self, interest: Interest) {
+        if interest == Interest::Instructions {
+            self.policy = Native::Never;
         }
-        is_at_barrier && warp.others.is_empty()
+        self.interest = interest;
+    }
+
+    /// They must be those of the module that runs, and outlive the runs that follow.
+    pub fn count_into(&mut self, counters: &[AtomicU64]) {
+        self.context.counters = counters.as_ptr().expose_provenance();
+    }
+
+    /// A block starts, and so many are left with it.
+    pub fn expect_blocks(&mut self, count: u64) {
+        self.prospect = (count / BLOCKS_PER_PROSPECT).clamp(1, GREATEST_PROSPECT) as i64;
+    }
+
+    /// Runs a warp that is in a unit already, and takes what that costs from `fuel`. That is its whole turn
+    /// if it comes to a barrier or to its end there. Otherwise `run_turn` must come next.
+    #[inline(always)]
+    pub fn go_on(
+        &mut self,
+        accelerator: &Accelerator,
+        surroundings: &Surroundings,
+        warp: &mut Warp,
+        pause: &mut Pause,
+        fuel: &mut i64,
+    ) -> Option<Stop> {
+        let (Next::Point { unit: number, point }, Interest::Nothing) = (pause.next, self.interest) else {
+            return None;
+        };
+        let unit = accelerator.unit(number);
+        let frame = self.arrange(surroundings, warp, unit);
+        let outcome = self.call(unit, point, frame, &mut pause.words, *fuel);
+        pause.follow(surroundings, warp, (number, unit), outcome, fuel)
+    }
+
+    /// Like `go_on`, for code that the checks watch.
+    fn go_on_watched(
+        &mut self,
+        machine: &mut Machine,
+        accelerator: &Accelerator,
+        pause: &mut Pause,
+    ) -> Result<Option<Stop>, Cause> {
+        let Next::Point { unit: number, point } = pause.next else { return Ok(None) };
+        let (unit, mut lookout) = (accelerator.unit(number), None);
+        machine.tell(machine.warp.current, |observer, at| {
+            let own = observer.lookout(at).map(|own| (own.extents.as_ptr(), std::ptr::from_ref(own.log)));
+            lookout = lookout.or(own);
+            Ok(())
+        })?;
+        let (extents, log) = lookout.ok_or_else(|| Fault::of_panic().cause)?;
+        (self.context.extents, self.context.log) = (extents.expose_provenance(), log.expose_provenance());
+        let frame = self.arrange(machine.surroundings, machine.warp, unit);
+        self.context.exits = unit.exits.as_ptr().expose_provenance();
+        let fuel = machine.fuel;
+        self.context.machine = std::ptr::from_mut(machine).expose_provenance();
+        let outcome = self.call(unit, point, frame, &mut pause.words, fuel);
+        machine.catch_up()?;
+        Ok(pause.follow(machine.surroundings, machine.warp, (number, unit), outcome, &mut machine.fuel))
+    }
+
+    pub fn run_turn(
+        &mut self,
+        machine: &mut Machine,
+        accelerator: &Accelerator,
+        pause: &mut Pause,
+    ) -> Result<Stop, Cause> {
+        if self.policy == Native::Never {
+            return machine.run_turn(Machine::run_block);
+        }
+        machine.run_turn(|machine| {
+            if matches!(pause.next, Next::Frame) {
+                let Some(unit) = self.find_unit(machine, accelerator)? else { return machine.run_block() };
+                pause.next = Next::Point { unit, point: 0 };
+            }
+            let stop = match self.interest {
+                Interest::Nothing => {
+                    self.go_on(accelerator, machine.surroundings, machine.warp, pause, &mut machine.fuel)
+                }
+                _ => self.go_on_watched(machine, accelerator, pause)?,
+            };
+            let Next::Exit { unit, exit, fuel } = pause.next else { return Ok(stop) };
+            (pause.next, machine.fuel) = (Next::Frame, fuel);
+            let (unit, compiler) = (accelerator.unit(unit), self.compiler(machine, accelerator)?);
+            Resumption { machine, context: &mut self.context, compiler }.resume(unit, &unit.exits[exit])
+        })
     }
 
     #[inline(always)]
-    fn run(&mut self, warp: &mut Warp, surroundings: &Surroundings, unit: &Unit, fuel: i64) -> Outcome {
-        let (context, lanes) = (&mut *self.context, warp.current.lanes);
-        context.table = surroundings.memory.table_address();
-        (context.shared, context.shared_size) = surroundings.memory.shared();
-        (context.stacks, context.stack_stride, context.stack_size) = surroundings.memory.stacks();
-        (context.lane, context.stack) = (first(lanes), context.stacks + first(lanes) * context.stack_stride);
-        (context.lanes, context.absent) = (lanes, warp.live & !lanes);
+    fn compiler<'c>(
+        &self,
+        machine: &Machine<'c, '_>,
+        accelerator: &'c Accelerator,
+    ) -> Result<Compiler<'c>, Cause> {
+        let function = machine.warp.frames[machine.warp.current.frame].function;
+        let (body, Dispatcher { policy, prospect, .. }) = (machine.body_of(function)?, self);
+        let (surroundings, profile) = (machine.surroundings, accelerator.profile(function, body));
+        Ok(Compiler {
+            accelerator,
+            surroundings,
+            policy: *policy,
+            interest: self.interest,
+            prospect: *prospect,
+            function,
+            body,
+            profile,
+        })
+    }
+
+    /// The unit for the current group, whose frame is then ready for it.
+    #[inline]
+    fn find_unit(
+        &mut self,
+        machine: &mut Machine,
+        accelerator: &Accelerator,
+    ) -> Result<Option<usize>, Cause> {
+        let Group { lanes, pc, needs_interpreter, .. } = machine.warp.current;
+        if needs_interpreter || machine.is_followed()? {
+            return Ok(None);
+        }
+        let compiler = self.compiler(machine, accelerator)?;
+        let site = &compiler.profile.sites[pc].entry;
+        let is_due = |machine: &mut Machine| {
+            compiler.visit(pc, !lanes.is_power_of_two() && machine.frame().has_varied())
+        };
+        if site.get().is_none() && is_due(machine) {
+            site.get_or_init(|| compiler.entry(pc));
+        }
+        let Some(Some(entry)) = site.get() else { return Ok(None) };
+        let situation = situation(machine);
+        // Finding the shapes takes as long as interpreting a short block.
+        let is_known =
+            entry.variants().any(|variant| variant.situation == situation && !variant.newest.is_refused());
+        if !is_known && !is_due(machine) {
+            return Ok(None);
+        }
+        let is_divided = self.classify(machine, compiler, entry);
+        let find = || {
+            let fits =
+                |variant: &&Variant| (variant.situation, variant.is_divided) == (situation, is_divided);
+            entry.variants().filter(fits).find(|variant| variant.covers(&self.shapes))
+        };
+        let variant = find().or_else(|| {
+            if !is_known || is_due(machine) {
+                compiler.add_variant(pc, entry, situation, &self.shapes, is_divided);
+            }
+            find()
+        });
+        let Some((variant, number)) = variant.and_then(|variant| Some((variant, variant.newest.get()?)))
+        else {
+            return Ok(None);
+        };
+        let unit = accelerator.unit(number);
+        if compiler.is_outdated(unit) {
+            compiler.replace(pc, entry, variant, number);
+        }
+        let Some(number) = variant.newest.get() else { return Ok(None) };
+        let frame = machine.frame();
+        let inputs = entry.inputs.iter().zip(&variant.shapes);
+        inputs.filter(|(_, shape)| **shape == Shape::Varying).for_each(|(&register, _)| frame.vary(register));
+        if situation.has_company {
+            accelerator.unit(number).outputs.iter().for_each(|&register| frame.vary(register));
+        }
+        Ok(Some(number))
+    }
+
+    /// Finds the shapes of an entry's inputs, and whether the lanes have data of their own.
+    #[inline]
+    fn classify(&mut self, machine: &mut Machine, compiler: Compiler, entry: &Entry) -> bool {
+        let (lanes, frame, mut is_divided) = (machine.warp.current.lanes, machine.frame(), false);
+        self.shapes.clear();
+        self.shapes.extend(entry.inputs.iter().map(|&register| {
+            let shape = frame.shape(register, lanes);
+            is_divided |= shape != Shape::Uniform && compiler.body.types[register as usize] != Type::PRED;
+            shape
+        }));
+        is_divided
+    }
+
+    /// Fills the context for a unit, and gives the scalars and the rows of its frame.
+    #[inline(always)]
+    fn arrange(
+        &mut self,
+        surroundings: &Surroundings,
+        warp: &mut Warp,
+        unit: &Unit,
+    ) -> (*const u64, *mut u64) {
+        let context = &mut *self.context;
+        let (memory, lanes) = (&surroundings.memory, warp.current.lanes);
+        let (stacks, stride, stack_size) = memory.stacks();
+        context.table = memory.table_address();
+        (context.shared, context.shared_size) = memory.shared();
+        (context.stack, context.stack_size) = (stacks + first(lanes) * stride, stack_size);
+        context.stack_floor = memory.stack_floor();
+        (context.entry_lanes, context.live, context.deferred) =
+            (lanes, warp.live, warp.lanes_in(State::Deferred));
         context.launch_registers = surroundings.registers.as_ptr().expose_provenance();
         context.threads = surroundings.threads.as_ptr().expose_provenance();
+        context.warp = surroundings.warp;
         context.services = std::ptr::from_ref(surroundings.services).expose_provenance();
+        context.view = std::ptr::from_ref(memory).expose_provenance();
         context.host_stack_limit = std::ptr::from_ref(&lanes).addr().saturating_sub(HOST_STACK_BYTES);
-        context.fuel = fuel;
-        let frame = &mut warp.frames[warp.current.frame];
-        unit.masks.iter().for_each(|&register| frame.gather_truth(register));
-        if unit.mode == Mode::Lanes {
-            frame.make_room();
-            for &(register, may_be_kept) in &unit.outputs {
-                if may_be_kept || lanes != frame.lanes {
-                    frame.vary(register)
-                } else {
-                    frame.vary_unread(register)
-                }
-            }
-            if unit.has_calls {
-                context.exits = [NOT_STARTED; WARP_SIZE];
-            }
+        warp.frames[warp.current.frame].raw_parts(unit.uses_rows)
+    }
+
+    /// Must follow `arrange` at once.
+    #[inline(always)]
+    fn call(
+        &mut self,
+        unit: &Unit,
+        point: usize,
+        (scalars, rows): (*const u64, *mut u64),
+        words: &mut Vec<u64>,
+        fuel: i64,
+    ) -> Outcome {
+        if words.len() < unit.paused_words {
+            words.resize(unit.paused_words, 0);
         }
-        let (scalars, vectors) = frame.raw_parts();
-        // SAFETY: the unit was made from this frame's function, and the frame has room for the lanes
-        // that it touches. The context's addresses come from `surroundings`, which outlives the call.
-        unsafe { unit.code.run(context, fuel, scalars, vectors) }
+        // SAFETY: the unit was made from this frame's function, for the shapes that its registers have or
+        // for the pause that it has left. The frame has room for its rows, and `words` for what a pause
+        // keeps. The context's addresses come from the surroundings, which outlive the call.
+        unsafe { unit.code.run(&mut self.context, fuel, point, scalars, rows, words.as_mut_ptr()) }
     }
 }
 
-fn interpret(machine: &mut Machine) -> Result<Option<Stop>, Cause> {
-    machine.run_block().map(|()| None)
+/// Whether `%tid.y` and `%tid.z` are the same in all the lanes that a warp was launched with.
+#[inline]
+fn is_flat([_, rows, planes]: &[NarrowLanes; 3], launched: Mask) -> bool {
+    (rows[0], planes[0]) == (rows[last(launched)], planes[last(launched)])
 }
 
 #[inline]
-fn situation(machine: &mut Machine, entry: &Entry) -> Situation {
-    let Group { lanes, frame, pc, .. } = machine.warp.current;
-    let ahead = machine
-        .warp
+fn situation(machine: &mut Machine) -> Situation {
+    let (Group { lanes, frame, pc, .. }, warp) = (machine.warp.current, &*machine.warp);
+    let ahead = warp
         .others
         .iter()
         .filter(|other| other.frame == frame && other.state == State::Ready && other.pc > pc);
-    let is_flat = lanes.is_power_of_two() || is_flat(machine.surroundings.threads, machine.warp.launched);
-    let limit = ahead.map(|other| other.pc).min().unwrap_or(usize::MAX);
-    let (frame, mut varying) = (machine.frame(), [0; MOST_INPUTS / 64]);
-    for (word, inputs) in varying.iter_mut().zip(entry.inputs.chunks(64)) {
-        *word =
-            inputs.iter().rfold(0, |word, &register| word << 1 | u64::from(!frame.settle(register, lanes)));
+    let is_single = lanes.is_power_of_two();
+    Situation {
+        is_single,
+        is_full: lanes == Mask::MAX,
+        // One lane by itself writes no row.
+        has_company: !is_single && lanes != warp.frames[frame].lanes,
+        is_flat: is_single || is_flat(machine.surroundings.threads, warp.launched),
+        limit: ahead.map(|other| other.pc).min().unwrap_or(usize::MAX),
     }
-    Situation { varying, is_single: lanes.is_power_of_two(), is_flat, limit }
-}
-
-/// Whether the lanes have data of their own, unlike those of an OpenMP thread outside `simd`.
-fn is_divided(compiler: Compiler, entry: &Entry, situation: &Situation) -> bool {
-    let mut inputs = entry.inputs.iter().enumerate();
-    inputs.any(|(index, &register)| {
-        situation.varies(index) && compiler.body.types[register as usize] != Type::PRED
-    })
-}
-
-#[inline]
-fn find<'e>(
-    machine: &mut Machine,
-    compiler: Compiler,
-    entry: &'e Entry,
-    situation: &Situation,
-) -> Option<&'e (Situation, Versions)> {
-    // Lanes that run in turn don't stop where others wait, since they meet them at the next exit.
-    let is_exact = |(own, versions): &&(Situation, Versions)| {
-        own.has_same_lanes(situation) && (own.limit == situation.limit || versions.runs_each_lane())
-    };
-    entry.variants().find(is_exact).or_else(|| {
-        let mut wide =
-            entry.variants().skip(EXACT_VARIANTS).filter(|_| is_divided(compiler, entry, situation));
-        let variant = wide.find(|(own, versions)| own.covers(situation) && versions.runs_each_lane())?;
-        let inputs = entry.inputs.iter().enumerate().filter(|&(index, _)| variant.0.varies(index));
-        inputs.for_each(|(_, &register)| machine.frame().spread(register));
-        Some(variant)
-    })
-}
-
-/// Data may happen to be the same in all lanes, and each such accident must not get its own unit.
-fn widened(compiler: Compiler, entry: &Entry, mut situation: Situation) -> Situation {
-    let exact = situation;
-    if entry.variants().count() >= EXACT_VARIANTS && is_divided(compiler, entry, &situation) {
-        for (other, _) in entry.variants().filter(|(_, versions)| versions.runs_each_lane()) {
-            situation.varying.iter_mut().zip(other.varying).for_each(|(own, more)| *own |= more);
-        }
-    }
-    if entry.variants().any(|(own, _)| *own == situation) { exact } else { situation }
 }

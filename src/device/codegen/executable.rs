@@ -10,7 +10,6 @@ use cranelift_codegen::settings::{self, Configurable};
 use memmap2::{Mmap, MmapMut};
 
 use super::context::{Context, Outcome};
-use crate::lanes::Lanes;
 
 /// Both processors follow this convention on Linux.
 pub const CONVENTION: CallConv = CallConv::SystemV;
@@ -24,6 +23,9 @@ static HOST: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(|| {
     flags.set("unwind_info", "false").ok()?;
     cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()
 });
+
+/// Whether the NaNs of the host's arithmetic in double precision are a GPU's.
+pub const HAS_GPU_NANS: bool = cfg!(target_arch = "x86_64");
 
 /// Whether the host has instructions for `fma` and for rounding to an integer.
 pub fn has_modern_floats() -> bool {
@@ -50,7 +52,12 @@ impl Executable {
         let bytes = compiled.ok().filter(|code| code.buffer.relocs().is_empty())?.code_buffer();
         let mut pages = MmapMut::map_anon(start + bytes.len()).ok()?;
         pages[start..].copy_from_slice(bytes);
-        Some(Executable { pages: pages.make_exec().ok()?, start })
+        // SAFETY: the range is the new mapping's.
+        unsafe { icache_coherence::clear_cache(pages.as_ptr().cast(), pages.len()) }.ok()?;
+        let pages = pages.make_exec().ok()?;
+        // On aarch64, another processor may have fetched from these addresses before they held this code.
+        icache_coherence::pipeline_flush_mt().ok()?;
+        Some(Executable { pages, start })
     }
 
     pub fn address(&self) -> usize {
@@ -59,22 +66,25 @@ impl Executable {
 
     /// # Safety
     ///
-    /// The code must be a unit that starts from a frame, and the pointers those of a frame of its
-    /// function. The addresses in `context` must be those of live memory, of the sizes given there.
+    /// The code must be a unit that starts from a frame, `scalars` and `rows` those of a frame that it fits,
+    /// and `paused` long enough for it. The addresses in `context` must be those of live memory, of the
+    /// sizes given there.
     #[inline]
     pub unsafe fn run(
         &self,
         context: &mut Context,
         fuel: i64,
+        point: usize,
         scalars: *const u64,
-        vectors: *mut Lanes,
+        rows: *mut u64,
+        paused: *mut u64,
     ) -> Outcome {
-        type Entry = unsafe extern "C" fn(&mut Context, i64, *const u64, *mut Lanes) -> Outcome;
+        type Entry =
+            unsafe extern "C" fn(&mut Context, i64, usize, *const u64, *mut u64, *mut u64) -> Outcome;
         // SAFETY: such units have this signature, and check each access as `View::cell` does.
         unsafe {
-            std::mem::transmute::<*const u8, Entry>(&raw const self.pages[self.start])(
-                context, fuel, scalars, vectors,
-            )
+            let entry = std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.start));
+            entry(context, fuel, point, scalars, rows, paused)
         }
     }
 }

@@ -1,17 +1,18 @@
 //! Compiles busy code with Cranelift. `docs/architecture.md` explains the design.
 //!
-//! Generated code only accelerates the interpreter. A unit starts from the interpreter's frame and
-//! hands one back wherever it cannot go on, so every fault, barrier and end of a turn is the
-//! interpreter's own.
+//! Generated code only accelerates the interpreter, and runs a warp in lockstep as that does. A unit
+//! starts from the interpreter's frame and hands one back wherever it cannot go on, so every fault and
+//! every end of a turn is the interpreter's own.
 
 mod analysis;
+mod callbacks;
 mod compiler;
 mod context;
 mod dispatch;
 mod executable;
 mod profile;
+mod restore;
 mod resume;
-mod shortcut;
 mod slots;
 #[cfg(test)]
 mod tests;
@@ -19,5 +20,4 @@ mod translate;
 mod unit;
 
 pub use compiler::Accelerator;
-pub use dispatch::Dispatcher;
-pub use shortcut::Shortcuts;
+pub use dispatch::{Dispatcher, Pause};

@@ -1,17 +1,15 @@
 //! What is known of how a function has run, and the units that have been made of it.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
 
 use super::analysis::Facts;
-use super::unit::{Mode, Unit};
 use crate::ir::{Body, Reg};
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::Shape;
 
-/// A unit is made again when its guesses fail. The last version makes none.
-pub const VERSIONS: usize = 4;
-pub const MOST_VARIANTS: usize = 10;
-pub const MOST_INPUTS: usize = 256;
+pub const MOST_VARIANTS: usize = 12;
+pub const MOST_INPUTS: usize = 400;
 
 /// Threads count here without locking. A count that is lost only delays a decision.
 pub struct Profile {
@@ -22,9 +20,10 @@ pub struct Profile {
     /// The instructions of the blocks that have run.
     pub explored: AtomicUsize,
     pub facts: OnceLock<Option<Facts>>,
-    pub may_run_alone: OnceLock<bool>,
     /// For the two columns of a `Slot`.
-    pub callables: [Versions; 2],
+    pub callables: [Newest; 2],
+    /// How often generated code has called it and found no code.
+    pub missed_calls: AtomicU32,
 }
 
 #[derive(Default)]
@@ -38,34 +37,47 @@ pub struct Site {
 pub struct Entry {
     /// The live registers that the rest of the function, or of its loop, has to do with.
     pub inputs: Box<[Reg]>,
-    pub variants: [OnceLock<Box<(Situation, Versions)>>; MOST_VARIANTS],
+    pub variants: [OnceLock<Box<Variant>>; MOST_VARIANTS],
 }
 
-/// What a unit may take for granted.
+pub struct Variant {
+    pub situation: Situation,
+    /// One for each of the entry's inputs.
+    pub shapes: Box<[Shape]>,
+    /// Some input other than a predicate differs between lanes, unlike in an OpenMP thread outside `simd`.
+    pub is_divided: bool,
+    pub newest: Newest,
+}
+
+/// What a unit may take for granted, besides the shapes of its inputs.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Situation {
-    /// A bit for each of the entry's inputs that differs between lanes.
-    pub varying: [u64; MOST_INPUTS / 64],
     pub is_single: bool,
+    /// All 32 lanes are running.
+    pub is_full: bool,
+    /// Other lanes are in the same call, and their registers must be left alone.
+    pub has_company: bool,
+    /// `%tid.y` and `%tid.z` are the same in all lanes, and so `%tid.x` is affine.
     pub is_flat: bool,
     /// The next instruction at which other lanes are ready to run.
     pub limit: usize,
 }
 
+/// The number of the latest unit that was made for some purpose. Older ones stay, since other threads may
+/// be running them.
 #[derive(Default)]
-pub struct Versions {
-    /// `None` leaves the work to the interpreter.
-    units: [OnceLock<Option<Box<Unit>>>; VERSIONS],
-    count: AtomicUsize,
-    /// How often the newest has been left because of a wrong guess, or was wanted and missing.
-    pub surprises: AtomicU32,
-}
+pub struct Newest(AtomicUsize);
 
 impl Profile {
     pub fn new(body: &Body) -> Profile {
-        let (credit, explored, facts, may_run_alone, callables) = Default::default();
-        let sites = body.instructions.iter().map(|_| Site::default()).collect();
-        Profile { sites, credit, explored, facts, may_run_alone, callables }
+        Profile {
+            sites: body.instructions.iter().map(|_| Site::default()).collect(),
+            credit: AtomicI64::new(0),
+            explored: AtomicUsize::new(0),
+            facts: OnceLock::new(),
+            callables: Default::default(),
+            missed_calls: AtomicU32::new(0),
+        }
     }
 
     pub fn credit(&self) -> i64 {
@@ -77,61 +89,34 @@ impl Profile {
     }
 }
 
-/// Whether `%tid.y` and `%tid.z` are the same in all the lanes that a warp was launched with.
-#[inline]
-pub fn is_flat([_, rows, planes]: &[Lanes; 3], launched: Mask) -> bool {
-    let last = (launched | 1).ilog2() as usize;
-    (rows[0], planes[0]) == (rows[last], planes[last])
-}
-
-impl Situation {
-    pub fn varies(&self, input: usize) -> bool {
-        self.varying[input / 64] >> (input % 64) & 1 != 0
-    }
-
-    /// Whether the two differ only in their limits.
-    #[inline]
-    pub fn has_same_lanes(&self, other: &Situation) -> bool {
-        (self.is_single, self.is_flat) == (other.is_single, other.is_flat)
-            && self.varying.iter().zip(&other.varying).all(|(own, other)| own == other)
-    }
-
-    /// Whether a `Lanes` unit that was made for `self` is right for `other`, if perhaps slower.
-    pub fn covers(&self, other: &Situation) -> bool {
-        let has_all = self.varying.iter().zip(other.varying).all(|(own, needed)| needed & !own == 0);
-        has_all && (self.is_single, self.is_flat) == (other.is_single, other.is_flat)
-    }
-}
-
 impl Entry {
-    pub fn variants(&self) -> impl Iterator<Item = &(Situation, Versions)> {
+    pub fn variants(&self) -> impl Iterator<Item = &Variant> {
         self.variants.iter().map_while(|variant| variant.get().map(Box::as_ref))
     }
 }
 
-impl Versions {
-    pub fn count(&self) -> usize {
-        self.count.load(std::sync::atomic::Ordering::Acquire)
+impl Variant {
+    /// Whether its units are right for these shapes, if perhaps slower than others could be.
+    #[inline]
+    pub fn covers(&self, shapes: &[Shape]) -> bool {
+        self.shapes.iter().zip(shapes).all(|(own, shape)| own == shape || *own == Shape::Varying)
     }
+}
 
-    pub fn version(&self, version: usize) -> Option<&Unit> {
-        self.units.get(version)?.get()?.as_deref()
-    }
+impl Newest {
+    /// The interpreter does this work for good.
+    const REFUSED: usize = usize::MAX;
 
     #[inline]
-    pub fn newest(&self) -> Option<&Unit> {
-        self.version(self.count().wrapping_sub(1))
+    pub fn get(&self) -> Option<usize> {
+        Some(self.0.load(Acquire)).filter(|&number| number != Newest::REFUSED)?.checked_sub(1)
     }
 
-    pub fn runs_each_lane(&self) -> bool {
-        self.newest().is_some_and(|unit| unit.mode == Mode::Lanes)
+    pub fn is_refused(&self) -> bool {
+        self.0.load(Relaxed) == Newest::REFUSED
     }
 
-    /// Older versions stay, since other threads may be running them.
-    pub fn add(&self, unit: Option<Unit>) {
-        if self.units.get(self.count()).is_some_and(|place| place.set(unit.map(Box::new)).is_ok()) {
-            self.surprises.store(0, Relaxed);
-            self.count.fetch_add(1, std::sync::atomic::Ordering::Release);
-        }
+    pub fn set(&self, unit: Option<usize>) {
+        self.0.store(unit.map_or(Newest::REFUSED, |number| number + 1), Release);
     }
 }

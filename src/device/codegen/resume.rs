@@ -1,138 +1,96 @@
 //! Brings the interpreter's frames and groups up to date with what a unit has done.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::compiler::Compiler;
-use super::context::{Context, NOT_STARTED};
-use super::slots::Slots;
-use super::unit::{Exit, Form, Mode, Reason, Unit};
-use crate::interpret::{Frame, Group, Machine, Warp};
-use crate::ir::{Op, Reg};
-use crate::lanes::{Mask, first};
-use crate::limits::WARP_SIZE;
+use super::context::{Context, NOBODY};
+use super::restore::restore_registers;
+use super::unit::{Exit, Reason, Unit};
+use crate::interpret::{CALL_COST, Group, Machine, Stop, Warp};
+use crate::ir::{Op, Sign};
+use crate::lanes::{Lanes, Mask};
 use crate::runtime::Cause;
 
-/// What a run of the lanes costs of a turn at least, so that every loop uses some fuel.
-const LANES_COST: u32 = 128;
+/// What leaving a unit and coming back costs, in interpreted instructions.
+const DETOUR: i64 = 50;
 
 pub struct Resumption<'r, 'm, 'o> {
     pub machine: &'r mut Machine<'m, 'o>,
     pub context: &'r mut Context,
     pub compiler: Compiler<'r>,
-    pub unit: &'r Unit,
-}
-
-pub struct Ending {
-    /// The current group is at a plain barrier, which `Warp::arrival` describes.
-    pub is_at_barrier: bool,
-    /// One of the unit's guesses was wrong.
-    pub is_surprised: bool,
-}
-
-impl Reason {
-    fn needs_interpreter(self) -> bool {
-        matches!(self, Reason::Interpret | Reason::NewAddress | Reason::Barrier(_))
-    }
-
-    fn is_surprise(self) -> bool {
-        matches!(self, Reason::NewBlock | Reason::NewAddress)
-    }
 }
 
 #[inline]
-fn take_exit(warp: &mut Warp, exit: &Exit, values: &[u64]) {
-    if !exit.saved.is_empty() {
-        restore(&mut warp.frames[warp.current.frame], warp.current.lanes, &exit.saved, values);
+fn take_exit(warp: &mut Warp, exit: &Exit, words: &[u64], scratch: &[Lanes]) {
+    restore_registers(&mut warp.frames[warp.current.frame], warp.current.lanes, exit, words, scratch);
+    for (parked, &lanes) in exit.parked.iter().zip(words).filter(|&(_, &lanes)| lanes != 0) {
+        warp.split(lanes as Mask, parked.pc);
     }
-    (warp.current.pc, warp.current.needs_interpreter) = (exit.pc, exit.reason.needs_interpreter());
-}
-
-#[inline(never)]
-fn restore(frame: &mut Frame, lanes: Mask, saved: &[(Reg, Form)], values: &[u64]) {
-    for (&(register, form), &value) in saved.iter().zip(values) {
-        match form {
-            Form::Uniform => frame.set_uniform(register, lanes, value),
-            Form::Lane => frame.set_vector(register, lanes, &std::array::from_fn(|lane| lane as u64)),
-            Form::Mask => frame.set_vector(register, lanes, &std::array::from_fn(|lane| value >> lane & 1)),
-        }
-    }
-}
-
-/// Does all but rebuild the calls that were in progress. `returned` is the unit's result, which
-/// means nothing for a `Lanes` unit.
-#[inline(always)]
-pub fn leave_unit(warp: &mut Warp, context: &Context, unit: &Unit, returned: usize) -> (Reason, Ending) {
-    let taken = &context.exits;
-    let differ = || taken.iter().fold(0, |differences, own| differences | own ^ taken[0]) != 0;
-    let (exit, others_were_surprised) = match unit.mode {
-        Mode::Lanes if warp.current.lanes != Mask::MAX || differ() => regroup(warp, taken, unit),
-        Mode::Lanes => (taken[0] as usize, false),
-        _ => (returned, false),
-    };
-    let exit = &unit.exits[exit];
-    take_exit(warp, exit, &context.spilled);
-    if let Reason::Barrier(arrival) = &exit.reason {
-        warp.arrival = *arrival;
-    }
-    let is_at_barrier = matches!(exit.reason, Reason::Barrier(_));
-    (exit.reason, Ending { is_at_barrier, is_surprised: others_were_surprised || exit.reason.is_surprise() })
-}
-
-/// Leaves in the current group the lanes of one exit, and returns that. It is the one in a call, if any is.
-#[inline(never)]
-fn regroup(warp: &mut Warp, taken: &[u32; WARP_SIZE], unit: &Unit) -> (usize, bool) {
-    let group = warp.current;
-    let lanes_at = |exit: u32| {
-        group.lanes
-            & taken.iter().enumerate().fold(0, |mask, (lane, &own)| mask | Mask::from(own == exit) << lane)
-    };
-    let not_started = lanes_at(NOT_STARTED);
-    let last = taken[((group.lanes & !not_started) | 1).ilog2() as usize];
-    warp.park(Group { lanes: not_started, ..group });
-    warp.current.lanes = lanes_at(last);
-    let (mut rest, mut is_surprised) = (group.lanes & !not_started & !lanes_at(last), false);
-    while rest != 0 {
-        let (lanes, Exit { pc, reason, .. }) =
-            (lanes_at(taken[first(rest)]), &unit.exits[taken[first(rest)] as usize]);
-        warp.park(Group { lanes, pc: *pc, needs_interpreter: reason.needs_interpreter(), ..group });
-        (rest, is_surprised) = (rest & !lanes, is_surprised || reason.is_surprise());
-    }
-    (last as usize, is_surprised)
+    let needs_interpreter =
+        matches!(exit.reason, Reason::Interpret | Reason::WrongGuess | Reason::Barrier(_));
+    (warp.current.pc, warp.current.needs_interpreter) = (exit.pc, needs_interpreter);
 }
 
 impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
-    /// `exit` is what the unit has returned.
+    /// Says why the warp's turn has ended, if that is known already.
     #[inline]
-    pub fn resume(mut self, exit: usize) -> Result<Ending, Cause> {
-        if self.unit.mode == Mode::Lanes {
-            self.machine.spend(LANES_COST);
+    pub fn resume(mut self, unit: &Unit, exit: &Exit) -> Result<Option<Stop>, Cause> {
+        if exit.reason == Reason::Fault
+            && let Some(cause) = self.context.fault.take()
+        {
+            return Err(cause);
         }
-        let (reason, ending) = leave_unit(self.machine.warp, self.context, self.unit, exit);
+        take_exit(self.machine.warp, exit, &self.context.spilled, &self.context.scratch);
+        self.learn(self.compiler, unit, exit);
+        let mut reason = exit.reason;
         if reason == Reason::InCall {
             let rebuilt = self.rebuild_calls();
             self.context.suspended.clear();
             self.context.suspended_values.clear();
-            rebuilt?;
+            reason = rebuilt?;
         }
-        Ok(ending)
+        Ok(match reason {
+            Reason::Barrier(arrival) if self.machine.warp.others.is_empty() => {
+                self.machine.warp.arrival = arrival;
+                Some(Stop::Barrier)
+            }
+            _ => None,
+        })
+    }
+
+    /// Returns whether a guess was wrong.
+    #[inline]
+    fn learn(&mut self, compiler: Compiler, unit: &Unit, exit: &Exit) -> bool {
+        let is_surprise = matches!(exit.reason, Reason::NewBlock | Reason::WrongGuess);
+        if is_surprise {
+            unit.surprises.store(unit.surprises.load(Relaxed).saturating_add(1), Relaxed);
+            compiler.earn(DETOUR);
+            let blamed = std::mem::replace(&mut self.context.blame, NOBODY);
+            if let Some(instruction) = compiler.body.instructions.get(blamed as usize) {
+                instruction.history.note(Sign::Varied);
+                instruction.history.note(Sign::Scattered);
+            }
+        }
+        is_surprise
     }
 
     /// Makes a frame for each call that was in progress on the host's stack, from the outside in.
-    #[cold]
-    fn rebuild_calls(&mut self) -> Result<(), Cause> {
-        let mode = self.unit.mode;
+    /// Returns why the innermost has stopped.
+    #[inline(never)]
+    fn rebuild_calls(&mut self) -> Result<Reason, Cause> {
+        let is_single = self.context.is_single;
         while let Some(call) = self.context.suspended.pop() {
-            let callee = self.enter(call.function)?;
-            let Some(unit) = callee.profile.callables[Slots::column(mode)].version(call.version) else {
-                return Ok(());
-            };
-            let (exit, values) = (&unit.exits[call.exit], &mut self.context.suspended_values);
+            let unit = self.compiler.accelerator.unit(call.unit);
+            let (callee, exit) = (self.enter(unit.function)?, &unit.exits[call.exit]);
+            let values = &mut self.context.suspended_values;
             let start = values.len() - exit.saved.len();
-            take_exit(self.machine.warp, exit, &values[start..]);
+            take_exit(self.machine.warp, exit, &values[start..], &[]);
             values.truncate(start);
-            if exit.reason.is_surprise() {
-                callee.reconsider_callable(mode);
+            if self.learn(callee, unit, exit) {
+                callee.reconsider_callable(is_single);
             }
             if exit.reason != Reason::InCall {
-                return Ok(());
+                return Ok(exit.reason);
             }
         }
         // The innermost call was of a function without code.
@@ -145,9 +103,10 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
         for (register, value) in callee.body.parameters.clone().zip(self.context.passed) {
             self.machine.frame().set_uniform(register, lanes, value & callee.body.mask(register));
         }
-        self.machine.spend(crate::interpret::CALL_COST);
-        callee.reconsider_callable(mode);
-        Ok(())
+        self.machine.spend(CALL_COST);
+        callee.earn(DETOUR);
+        callee.reconsider_callable(is_single);
+        Ok(Reason::End)
     }
 
     fn enter(&mut self, function: usize) -> Result<Compiler<'r>, Cause> {

@@ -4,14 +4,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 
-use super::context::uncompiled;
-use super::unit::Mode;
+use super::callbacks::calls::uncompiled;
 use crate::load::Program;
 use crate::ptx::syntax::{Shape, Signature};
 
 #[repr(C)]
 pub struct Slot {
-    /// For `Mode::Single` and for `Mode::Uniform`.
+    /// For one lane, and for several that have the same arguments.
     pub code: [AtomicUsize; 2],
     /// An indirect call stays in generated code if its prototype has this number. Kernels have 0.
     pub signature: usize,
@@ -48,12 +47,11 @@ impl Slots {
         self.signatures.get(&sizes(prototype)).copied()
     }
 
-    /// Each lane of a `Lanes` unit calls by itself.
-    pub fn column(mode: Mode) -> usize {
-        usize::from(mode == Mode::Uniform)
+    pub fn column(is_single: bool) -> usize {
+        usize::from(!is_single)
     }
 
-    pub fn publish(&self, function: usize, mode: Mode, code: usize) {
-        self.slots[function].code[Slots::column(mode)].store(code, Ordering::Release);
+    pub fn publish(&self, function: usize, is_single: bool, code: usize) {
+        self.slots[function].code[Slots::column(is_single)].store(code, Ordering::Release);
     }
 }

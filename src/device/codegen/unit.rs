@@ -1,36 +1,53 @@
 //! A unit: the machine code for part of a function, and the ways out of it.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+
+use super::analysis::RegisterSet;
 use super::executable::Executable;
 use crate::interpret::Arrival;
 use crate::ir::Reg;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// For one lane.
-    Single,
-    /// For lanes that agree. It does their work once, and leaves where they would come to differ.
-    Uniform,
-    /// For lanes that differ. It runs each in turn, until they must be in step again.
-    Lanes,
-}
-
 pub struct Unit {
-    pub mode: Mode,
+    pub function: usize,
+    /// How many units have been made for the same purpose before.
+    pub version: u32,
     pub code: Executable,
     pub exits: Vec<Exit>,
-    pub has_calls: bool,
-    /// The predicates that a `Uniform` unit takes as a mask of the lanes in which they are true.
-    pub masks: Vec<Reg>,
-    /// The registers that a `Lanes` unit may write, and whether some lane may keep its old value.
-    pub outputs: Vec<(Reg, bool)>,
+    /// Whether it reads or writes any row of the frame, and the registers whose rows it may write.
+    pub uses_rows: bool,
+    pub outputs: Vec<Reg>,
+    /// The words that it keeps while its warp waits at a barrier.
+    pub paused_words: usize,
+    /// What it took to compile, in interpreted instructions.
+    pub cost: i64,
+    /// How often it has been left because of a wrong guess.
+    pub surprises: AtomicU32,
 }
 
 /// A place where the interpreter takes over, with every live register as it would have left it.
 pub struct Exit {
     pub pc: usize,
     pub reason: Reason,
-    /// What `Context::spilled` holds. A `Lanes` unit writes straight to the frame instead.
+    /// What `Context::spilled` holds: a mask for each place where lanes are parked, and then a word for
+    /// each saved register.
+    pub parked: Vec<Parked>,
     pub saved: Vec<(Reg, Form)>,
+    /// The registers that are now in their rows.
+    pub rows: Vec<Reg>,
+}
+
+impl Exit {
+    /// One that saves nothing.
+    pub fn bare(pc: usize, reason: Reason) -> Exit {
+        Exit { pc, reason, parked: Vec::new(), saved: Vec::new(), rows: Vec::new() }
+    }
+}
+
+pub struct Parked {
+    pub pc: usize,
+    /// The registers that these lanes have left in the rows. They share the others with the running lanes.
+    pub contested: Arc<RegisterSet>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,19 +58,41 @@ pub enum Reason {
     Interpret,
     /// The unit was made before this block had ever run.
     NewBlock,
-    /// An address is bad, or in another state space than before.
-    NewAddress,
+    /// Something is not as the unit guessed, or an address is bad.
+    WrongGuess,
     /// A barrier that needs nothing from the registers.
     Barrier(Arrival),
+    /// The same, but the unit keeps the registers, and goes on at its `n`th point of resumption.
+    Pause(Arrival, usize),
+    /// The kernel has run from its start to its end in this unit, and the frame is as it was.
+    Finished,
+    /// A probe has failed, and has left the warp at its instruction.
+    Fault,
     /// The function that is called here has stopped.
     InCall,
 }
 
+/// How the lanes' values follow from the saved word.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
     Uniform,
-    /// Each lane has its own number.
-    Lane,
-    /// Each lane has its bit of the value.
+    /// Each lane has its bit of it.
     Mask,
+    Affine {
+        stride: i64,
+        is_narrow: bool,
+    },
+    /// It is added to `scale` times each element of a row.
+    Indexed {
+        row: Row,
+        scale: i64,
+        is_narrow: bool,
+        is_signed: bool,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Row {
+    Home(Reg),
+    Scratch(usize),
 }

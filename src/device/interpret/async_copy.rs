@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::copies::{CopiesInFlight, Copy};
 use super::machine::Machine;
 use crate::ir::{Access, AsyncCopy};
 use crate::lanes::{Mask, members};
@@ -16,21 +17,6 @@ const NOT_ARRIVED: u64 = u32::MAX as u64;
 /// A thread that starts more copies than this without waiting has its oldest arrive.
 const MOST_IN_FLIGHT: usize = 4096;
 
-struct Copy {
-    /// How many groups the thread had committed when this started.
-    group: u64,
-    address: u64,
-    size: u64,
-    words: [u32; 4],
-}
-
-/// One thread's copies that have not arrived, the oldest first.
-#[derive(Default)]
-pub struct CopiesInFlight {
-    copies: VecDeque<Copy>,
-    committed_groups: u64,
-}
-
 impl<'m> Machine<'m, '_> {
     pub(super) fn async_copy(&mut self, step: &AsyncCopy, lanes: Mask) {
         self.warp.copies_in_flight.resize_with(WARP_SIZE, CopiesInFlight::default);
@@ -39,6 +25,7 @@ impl<'m> Machine<'m, '_> {
             match step {
                 AsyncCopy::Withhold(access) => self.withhold(access, lane),
                 AsyncCopy::Commit => *committed += 1,
+                AsyncCopy::Complete => self.deliver_while(lane, |_| true),
                 &AsyncCopy::Wait { groups_left } => {
                     let awaited = committed.saturating_sub(groups_left);
                     self.deliver_while(lane, |copies| copies[0].group < awaited);
@@ -67,6 +54,7 @@ impl<'m> Machine<'m, '_> {
             *word = cell.load(index, 4) as u32;
             cell.store(index, 4, NOT_ARRIVED);
         }
+        self.observers.iter_mut().for_each(|observer| observer.holds_back(address..address + size, true));
         let own = &mut self.warp.copies_in_flight[lane];
         own.copies.push_back(Copy { group: own.committed_groups, address, size, words });
         self.deliver_while(lane, |copies| copies.len() > MOST_IN_FLIGHT);
@@ -80,6 +68,9 @@ impl<'m> Machine<'m, '_> {
             && let Some(cell) = self.destination(lane, address, size)
         {
             (0..size as usize / 4).for_each(|index| cell.store(index, 4, words[index].into()));
+            self.observers
+                .iter_mut()
+                .for_each(|observer| observer.holds_back(address..address + size, false));
         }
     }
 }

@@ -2,10 +2,12 @@
 
 use super::machine::Machine;
 use crate::ir::Reg;
-use crate::lanes::members;
+use crate::lanes::{Mask, members};
 use crate::limits::WARP_SIZE;
+use crate::memory::AccessKind;
 use crate::ptx::builtins::Builtin;
 use crate::ptx::error::printable;
+use crate::ptx::types::Space;
 use crate::runtime::{Cause, vprintf};
 
 /// Of each string in the message of a failed assertion.
@@ -14,8 +16,14 @@ const LONGEST_TEXT: usize = 4096;
 const PRINT_COST: u32 = 256;
 
 impl Machine<'_, '_> {
-    pub(super) fn call_driver(&mut self, builtin: Builtin, d: Reg, parameters: &[Reg]) -> Result<(), Cause> {
-        let (lanes, mut results) = (self.warp.current.lanes, [0; WARP_SIZE]);
+    pub(super) fn call_driver(
+        &mut self,
+        builtin: Builtin,
+        d: Reg,
+        parameters: &[Reg],
+        lanes: Mask,
+    ) -> Result<(), Cause> {
+        let mut results = [0; WARP_SIZE];
         for lane in members(lanes) {
             let arguments =
                 std::array::from_fn(|index| parameters.get(index).map_or(0, |&p| self.frame().get(p, lane)));
@@ -23,7 +31,6 @@ impl Machine<'_, '_> {
                 self.serve(builtin, lane, arguments).inspect_err(|_| self.culprit = Some(lane))?;
         }
         self.frame().set_vector(d, lanes, &results);
-        self.warp.current.pc += 1;
         Ok(())
     }
 
@@ -57,6 +64,13 @@ impl Machine<'_, '_> {
                     observer.serves_free(at, lane, address).map(|served| is_served |= served)
                 })?;
                 if is_served { Ok(0) } else { services.free(address).map(|()| 0) }
+            }
+            // The driver's handle of a graph's condition is the address of its value.
+            (Builtin::SetConditional, [handle, value, ..]) => {
+                let (space, kind) = (Some(Space::Global), AccessKind::Store);
+                let cell = memory.cell(lane, space, handle, 4, kind);
+                cell.ok_or_else(|| memory.refusal(space, handle, 4, kind))?.store(0, 4, value);
+                Ok(0)
             }
             (Builtin::AssertFail, [claim, file, line, function]) => {
                 let text = |address| match address {

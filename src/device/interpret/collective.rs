@@ -111,13 +111,18 @@ impl<'m> Machine<'m, '_> {
         let mut results: Lanes = [0; WARP_SIZE];
         let truth = match (exchange, frame.uniform(sources[0]), parties.len()) {
             (Exchange::Synchronize, ..) => return Ok(()),
-            (Exchange::Shuffle(_), Some(value), 1) if predicate == DISCARD => {
+            (Exchange::Shuffle(_), Some(value), 1) if predicate == DISCARD && present == Mask::MAX => {
                 frame.set_uniform(d, present, value & u64::from(u32::MAX));
                 return Ok(());
             }
             (.., 1) => {
-                sources.into_iter().for_each(|source| frame.spread(source));
-                exchange.apply(present, sources.map(|source| frame.vector(source)), &mut results)
+                let [a, b, c] = &mut [[0; WARP_SIZE]; 3];
+                let rows = [(sources[0], a), (sources[1], b), (sources[2], c)];
+                exchange.apply(
+                    present,
+                    rows.map(|(source, spare)| frame.lanes_of(source, spare)),
+                    &mut results,
+                )
             }
             _ => {
                 let mut operands = [[0; WARP_SIZE]; 3];
@@ -135,11 +140,7 @@ impl<'m> Machine<'m, '_> {
             let frame = &mut self.warp.frames[group.frame];
             frame.set_vector(d, group.lanes, &results);
             if predicate != DISCARD {
-                frame.set_vector(
-                    predicate,
-                    group.lanes,
-                    &std::array::from_fn(|lane| u64::from(truth >> lane & 1)),
-                );
+                frame.set_truth(predicate, group.lanes, truth);
             }
         }
         Ok(())
@@ -168,11 +169,11 @@ impl<'m> Machine<'m, '_> {
                     "a barrier cannot wait for {threads} threads, only for whole warps"
                 )));
             }
-            let arrival = arrival.get_or_insert(Arrival { number, threads, waits, ayes: 0 });
+            let arrival = arrival.get_or_insert(Arrival { number, threads, waits, true_votes: 0 });
             if arrival.number != number {
                 return Ok(Stop::Stuck);
             }
-            arrival.ayes += frame.truth(predicate, group.lanes).count_ones();
+            arrival.true_votes += frame.truth(predicate, group.lanes).count_ones();
         }
         let Some(arrival) = arrival else { return Ok(Stop::Exited) };
         for index in 0..self.warp.others.len() {

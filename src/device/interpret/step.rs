@@ -2,120 +2,194 @@
 
 use std::sync::atomic::{Ordering, fence};
 
-use super::machine::Machine;
+use super::compute::compute;
+use super::machine::{Machine, Stop};
 use super::warp::Group;
-use crate::analysis::POLL_COST;
-use crate::ir::{
-    Access, Atomic, Body, Call, Callee, Compute, DISCARD, FRAME, Op, Order, Reg, STACK, Special,
-};
-use crate::lanes::{Lanes, Mask, first, members, select};
+use crate::ir::{Access, Body, Call, Callee, DISCARD, FRAME, Instruction, Op, Reg, STACK, Sign, Special};
+use crate::lanes::{Mask, first, members, select};
 use crate::limits::WARP_SIZE;
 use crate::memory::layout::space_of;
-use crate::memory::{AccessKind, Cell};
 use crate::ptx::types::Space;
 use crate::runtime::Cause;
 use crate::semantics::outcome;
 
 /// What a call costs of a warp's turn, so that recursion without loops ends it too.
 pub const CALL_COST: u32 = 16;
+/// So many runs of each store are interleaved. That is twice the warps of the largest block.
+const INTERLEAVED_RUNS: u8 = 64;
 
 impl<'m> Machine<'m, '_> {
-    /// Runs the current group to the end of its basic block.
-    pub fn run_block(&mut self) -> Result<(), Cause> {
+    /// Runs the warp until it must stop. Each `step` moves the current group on, as `run_block` does.
+    #[inline(always)]
+    pub fn run_turn(
+        &mut self,
+        mut step: impl FnMut(&mut Self) -> Result<Option<Stop>, Cause>,
+    ) -> Result<Stop, Cause> {
+        while self.warp.choose() {
+            if self.fuel <= 0 {
+                return self.end_turn(None);
+            }
+            if let Some(stop) = step(self)? {
+                return Ok(stop);
+            }
+        }
+        self.why_idle()
+    }
+
+    /// Runs the current group to the end of its basic block. Says why the turn has ended, if it has.
+    pub fn run_block(&mut self) -> Result<Option<Stop>, Cause> {
         self.warp.current.needs_interpreter = false;
         let body = self.body(self.warp.current.frame)?;
         loop {
             let Group { lanes: all, pc, .. } = self.warp.current;
             let instruction = &body.instructions[pc];
-            let lanes = match instruction.guard {
-                None => all,
-                Some(guard) => self.frame().truth(guard.predicate, all) ^ if guard.sense { 0 } else { all },
-            };
+            let lanes = self.passing(instruction);
+            if let Op::Store { access, .. } = &instruction.op
+                && self.gives_way(instruction, access, lanes)
+            {
+                return Ok(Some(Stop::Interleaving));
+            }
             self.tell(Group { lanes, ..self.warp.current }, |observer, at| observer.executes(at))?;
-            match &instruction.op {
-                _ if lanes == 0 => {}
-                Op::Compute(compute) => self.compute(compute, lanes),
-                &Op::Read { d, special } => self.read(d, special, lanes),
-                Op::Load { access, d } => self.load(body, access, d, lanes)?,
-                Op::Store { access, values } => self.store(access, values, lanes)?,
-                Op::Atomic(atomic) => self.atomic(body, atomic, lanes)?,
-                Op::Fence => fence(Ordering::SeqCst),
-                &Op::Reserve { bytes, alignment } => self.reserve(bytes, alignment, lanes)?,
-                &Op::Restore { to } => self.restore(to, lanes)?,
-                op => {
-                    if lanes != all {
-                        self.warp.split(all & !lanes, pc + 1);
-                    }
-                    return self.control(body, op);
+            if lanes != 0 && !self.execute(body, instruction, lanes)? {
+                if lanes != all {
+                    instruction.history.note(Sign::Varied);
+                    self.warp.split(all & !lanes, pc + 1);
                 }
+                return self.control(body, instruction);
             }
             self.warp.current.pc = pc + 1;
             if body.instructions[pc + 1].starts_block {
-                return Ok(());
+                return Ok(None);
             }
         }
     }
 
+    /// Does the current group's instruction, which must be one that goes straight on, and stays there.
+    pub fn run_instruction(&mut self) -> Result<&'m Instruction, Cause> {
+        let body = self.body(self.warp.current.frame)?;
+        let instruction = &body.instructions[self.warp.current.pc];
+        let lanes = self.passing(instruction);
+        self.tell(Group { lanes, ..self.warp.current }, |observer, at| observer.executes(at))?;
+        if lanes != 0 {
+            self.execute(body, instruction, lanes)?;
+        }
+        Ok(instruction)
+    }
+
+    /// The lanes of the current group that pass an instruction's guard.
+    #[inline(always)]
+    fn passing(&mut self, instruction: &Instruction) -> Mask {
+        let all = self.warp.current.lanes;
+        instruction
+            .guard
+            .map_or(all, |guard| self.frame().truth(guard.predicate, all) ^ if guard.sense { 0 } else { all })
+    }
+
+    /// Between a warp's load of a word and its store there, the other warps get to load it too. So an
+    /// update that nothing protects is lost, as on a GPU, and code that has become busy pays nothing.
+    #[inline]
+    fn gives_way(&mut self, store: &Instruction, access: &Access, lanes: Mask) -> bool {
+        let gives_way = self.interleaved_unit.is_some()
+            && !self.warp.current.has_given_way
+            && lanes != 0
+            && self.interleaved_unit
+                == self.surroundings.code.unit_of(self.warp.frames[self.warp.current.frame].function)
+            && space_of(access.address(self.frame().get(access.base, first(lanes)))) != Space::Local
+            && store.history.is_among_first(INTERLEAVED_RUNS);
+        (self.warp.current.has_given_way, self.warp.current.needs_interpreter) = (gives_way, gives_way);
+        gives_way
+    }
+
+    /// Does an instruction for some lanes of the current group. False for one that `control` must do.
+    #[inline(always)]
+    fn execute(&mut self, body: &Body, instruction: &Instruction, lanes: Mask) -> Result<bool, Cause> {
+        match &instruction.op {
+            Op::Compute(op) => compute(self.frame(), op, &instruction.history, lanes),
+            &Op::Read { d, special } => self.read(d, special, lanes),
+            Op::Load { access, d } => self.load(body, access, d, lanes)?,
+            Op::Store { access, values } => self.store(access, values, lanes)?,
+            Op::Atomic(atomic) => self.atomic(body, atomic, lanes)?,
+            Op::Texture(texture) => self.texture(texture, lanes)?,
+            Op::Fence(_) => fence(Ordering::SeqCst),
+            &Op::Reserve { bytes, alignment } => self.reserve(bytes, alignment, lanes)?,
+            &Op::Restore { to } => self.restore(to, lanes)?,
+            Op::Count(counter) => self.count(counter, lanes),
+            Op::Matrix(step) => self.matrix(step, lanes)?,
+            Op::AsyncCopy(step) => self.async_copy(step, lanes),
+            Op::Builtin { builtin, d, arguments } => self.call_driver(*builtin, *d, arguments, lanes)?,
+            Op::Jump { .. }
+            | Op::Switch { .. }
+            | Op::Call(_)
+            | Op::Return
+            | Op::Exit
+            | Op::Trap(_)
+            | Op::Sleep { .. }
+            | Op::Collective(_)
+            | Op::Barrier(_) => return Ok(false),
+        }
+        if let Op::Load { .. } | Op::Atomic(_) | Op::Texture(_) = instruction.op {
+            if instruction.op.results().iter().any(|&d| d != DISCARD && self.frame().uniform(d).is_none()) {
+                instruction.history.note(Sign::Varied);
+            }
+            self.tell(Group { lanes, ..self.warp.current }, |observer, at| {
+                observer.has_read(at);
+                Ok(())
+            })?;
+        }
+        Ok(true)
+    }
+
     /// What ends a basic block, for the whole of the current group.
-    fn control(&mut self, body: &'m Body, op: &'m Op) -> Result<(), Cause> {
-        let lanes = self.warp.current.lanes;
-        match op {
+    fn control(&mut self, body: &'m Body, instruction: &'m Instruction) -> Result<Option<Stop>, Cause> {
+        let Group { lanes, pc, .. } = self.warp.current;
+        match &instruction.op {
             &Op::Jump { target, cost } => {
                 self.warp.current.pc = target as usize;
                 self.spend(cost);
             }
             Op::Switch { index, targets } => {
-                let choice = self.follow_first(*index) as u32;
+                let choice = self.follow_first(*index, instruction) as u32;
                 let past = || Cause::IllegalInstruction("the index of 'brx.idx' is past its list".into());
                 self.warp.current.pc = *targets.get(choice as usize).ok_or_else(past)? as usize;
+                self.spend((self.warp.current.pc <= pc).into());
             }
-            Op::Call(call) => self.call(call)?,
+            Op::Call(call) => self.call(call, instruction)?,
             Op::Return => self.leave(body)?,
+            Op::Exit => self.exit()?,
             Op::Trap(cause) => return Err(Cause::Trap(cause)),
             &Op::Sleep { nanoseconds } => {
-                self.surroundings.services.clock.sleep(self.frame().get(nanoseconds, first(lanes)));
+                let asked = self.frame().get(nanoseconds, first(lanes));
                 self.warp.current.pc += 1;
-                self.spend(POLL_COST);
+                return self.end_turn(Some(self.surroundings.services.clock.sleep(asked))).map(Some);
             }
             Op::Collective(collective) => self.arrive_at(collective)?,
             Op::Barrier(_) => self.wait(),
-            Op::AsyncCopy(step) => {
-                self.async_copy(step, lanes);
-                self.warp.current.pc += 1;
-            }
-            Op::Builtin { builtin, d, arguments } => self.call_driver(*builtin, *d, arguments)?,
-            _ => self.exit()?,
+            Op::Compute(_)
+            | Op::Count(_)
+            | Op::Read { .. }
+            | Op::Load { .. }
+            | Op::Store { .. }
+            | Op::Atomic(_)
+            | Op::Texture(_)
+            | Op::Fence(_)
+            | Op::Reserve { .. }
+            | Op::Restore { .. }
+            | Op::Matrix(_)
+            | Op::AsyncCopy(_)
+            | Op::Builtin { .. } => unreachable!("`execute` does these"),
         }
-        Ok(())
+        Ok(None)
     }
 
     /// The first lane's value of a register. Lanes with another are left to repeat the instruction.
-    fn follow_first(&mut self, register: Reg) -> u64 {
+    fn follow_first(&mut self, register: Reg, instruction: &Instruction) -> u64 {
         let Group { lanes, pc, .. } = self.warp.current;
         let alike = self.frame().alike(register, lanes);
         if alike != lanes {
+            instruction.history.note(Sign::Varied);
             self.warp.split(lanes & !alike, pc);
         }
         self.frame().get(register, first(lanes))
-    }
-
-    #[inline]
-    fn compute(&mut self, &Compute { d, sources, ref rule, kept, .. }: &Compute, lanes: Mask) {
-        let frame = self.frame();
-        if let [Some(a), Some(b), Some(c), Some(e)] = sources.map(|source| frame.uniform(source)) {
-            frame.set_uniform(d, lanes, rule.apply([a, b, c, e]) & kept);
-        } else if lanes.is_power_of_two() {
-            frame.set_uniform(
-                d,
-                lanes,
-                rule.apply(sources.map(|source| frame.get(source, first(lanes)))) & kept,
-            );
-        } else {
-            sources.into_iter().for_each(|source| frame.spread(source));
-            let mut results = [0; WARP_SIZE];
-            rule.apply_to_lanes(sources.map(|source| frame.vector(source)), kept, &mut results);
-            frame.set_vector(d, lanes, &results);
-        }
     }
 
     fn read(&mut self, d: Reg, special: Special, lanes: Mask) {
@@ -123,8 +197,9 @@ impl<'m> Machine<'m, '_> {
         let frame = self.frame();
         match special {
             Special::Launch(register) => frame.set_uniform(d, lanes, surroundings.registers[register.0]),
+            Special::Warp => frame.set_uniform(d, lanes, surroundings.warp as u64),
             Special::Clock(shift) => frame.set_uniform(d, lanes, surroundings.services.clock.read() >> shift),
-            Special::Thread(axis) => frame.set_vector(d, lanes, &surroundings.threads[axis]),
+            Special::Thread(axis) => frame.set_narrow(d, lanes, &surroundings.threads[axis]),
             Special::Lane => frame.set_vector(d, lanes, &std::array::from_fn(|lane| lane as u64)),
             Special::LaneMask(relation) => {
                 let mask = |lane| {
@@ -133,102 +208,6 @@ impl<'m> Machine<'m, '_> {
                 frame.set_vector(d, lanes, &std::array::from_fn(mask));
             }
         }
-    }
-
-    /// The bytes that some lanes access together. `None` if they were refused, but a check has
-    /// reported that and lets the run go on.
-    #[inline]
-    fn cell(&mut self, access: &Access, kind: AccessKind, lanes: Mask) -> Result<Option<Cell<'m>>, Cause> {
-        let (lane, memory) = (first(lanes), &self.surroundings.memory);
-        let address = access.address(self.warp.frames[self.warp.current.frame].get(access.base, lane));
-        access.note_address(address);
-        let cell = memory.cell(lane, access.space, address, access.size, kind);
-        if cell.is_none() && !self.is_forgiven(lanes)? {
-            self.culprit = Some(lane);
-            return Err(memory.refusal(access.space, address, access.size, kind).into());
-        }
-        Ok(cell)
-    }
-
-    #[cold]
-    fn is_forgiven(&mut self, lanes: Mask) -> Result<bool, Cause> {
-        let mut is_forgiven = false;
-        self.tell(Group { lanes, ..self.warp.current }, |observer, at| {
-            is_forgiven |= observer.forgives(at);
-            Ok(())
-        })?;
-        Ok(is_forgiven)
-    }
-
-    /// Whether one access serves all these lanes. The same local address is another place in each.
-    #[inline]
-    fn is_one_place(&mut self, access: &Access, lanes: Mask) -> bool {
-        let is_shared_by_lanes = |base| space_of(access.address(base)) != Space::Local;
-        lanes.is_power_of_two() || self.frame().common(access.base, lanes).is_some_and(is_shared_by_lanes)
-    }
-
-    fn load(&mut self, body: &Body, access: &Access, d: &[Reg], lanes: Mask) -> Result<(), Cause> {
-        let ty = access.ty;
-        let element = |cell: Option<Cell>, index, d| {
-            cell.map_or(0, |cell| ty.extend(cell.load(index, ty.bytes())) & body.mask(d))
-        };
-        if self.is_one_place(access, lanes) {
-            let cell = self.cell(access, AccessKind::Load, lanes)?;
-            d.iter()
-                .enumerate()
-                .for_each(|(index, &d)| self.frame().set_uniform(d, lanes, element(cell, index, d)));
-        } else {
-            let mut cells = [None; WARP_SIZE];
-            for lane in members(lanes) {
-                cells[lane] = self.cell(access, AccessKind::Load, 1 << lane)?;
-            }
-            for (index, &d) in d.iter().enumerate() {
-                self.frame().set_vector(d, lanes, &cells.map(|cell| element(cell, index, d)));
-            }
-        }
-        if access.order == Order::Ordered {
-            fence(Ordering::Acquire);
-        }
-        Ok(())
-    }
-
-    fn store(&mut self, access: &Access, values: &[Reg], mut lanes: Mask) -> Result<(), Cause> {
-        if access.order == Order::Ordered {
-            fence(Ordering::Release);
-        }
-        let is_one_store = self.is_one_place(access, lanes)
-            && values.iter().all(|&value| self.frame().common(value, lanes).is_some());
-        while lanes != 0 {
-            let these = if is_one_store { lanes } else { 1 << first(lanes) };
-            if let Some(cell) = self.cell(access, AccessKind::Store, these)? {
-                for (index, &value) in values.iter().enumerate() {
-                    cell.store(index, access.ty.bytes(), self.frame().get(value, first(these)));
-                }
-            }
-            lanes &= !these;
-        }
-        Ok(())
-    }
-
-    fn atomic(&mut self, body: &Body, atomic: &Atomic, lanes: Mask) -> Result<(), Cause> {
-        let Atomic { access, d, sources, .. } = atomic;
-        let (mut results, mut has_changed): (Lanes, _) = ([0; WARP_SIZE], false);
-        for lane in members(lanes) {
-            let Some(cell) = self.cell(access, AccessKind::Atomic, 1 << lane)? else { continue };
-            let frame = self.frame();
-            let [b, c] = sources.map(|source| frame.get(source, lane));
-            let is_shared = space_of(access.address(frame.get(access.base, lane))) == Space::Shared;
-            let rule = if is_shared { &atomic.in_shared } else { &atomic.in_global };
-            let (old, new) = cell.update(access.ty.bytes(), |old| rule.apply([old, b, c, 0]));
-            (results[lane], has_changed) = (old & body.mask(*d), has_changed || old != new);
-        }
-        if *d != DISCARD {
-            self.frame().set_vector(*d, lanes, &results);
-        }
-        if !has_changed && atomic.operation.can_poll() {
-            self.spend(POLL_COST * lanes.count_ones());
-        }
-        Ok(())
     }
 
     /// Sets the stack pointer to what `change` makes of the registers `inputs`.
@@ -253,10 +232,12 @@ impl<'m> Machine<'m, '_> {
     }
 
     fn reserve(&mut self, bytes: Reg, alignment: u64, lanes: Mask) -> Result<(), Cause> {
-        let (_, _, size) = self.surroundings.memory.stacks();
+        let memory = self.surroundings.memory;
+        let (_, _, size) = memory.stacks();
         self.move_stack([STACK, bytes], lanes, |[left, wanted]| {
-            Ok(left.checked_sub(wanted).ok_or(Cause::StackOverflow { wanted, left, size })?
-                & !(alignment - 1))
+            let lowered = left.checked_sub(wanted).ok_or(Cause::StackOverflow { wanted, left, size })?;
+            memory.fill_stacks_down_to(lowered & !(alignment - 1));
+            Ok(lowered & !(alignment - 1))
         })
     }
 
@@ -271,23 +252,20 @@ impl<'m> Machine<'m, '_> {
         })
     }
 
-    fn call(&mut self, call: &Call) -> Result<(), Cause> {
+    fn call(&mut self, call: &Call, instruction: &Instruction) -> Result<(), Cause> {
         let function = match &call.callee {
             Callee::Direct(function) => *function,
             Callee::Indirect { address, prototype } => {
-                let address = self.follow_first(*address);
+                let address = self.follow_first(*address, instruction);
                 self.surroundings.code.program.callable_at(address, prototype).map_err(Cause::BadCall)?
             }
         };
         let (caller, body) = (self.warp.current.frame, self.body_of(function)?);
         self.warp.enter(function, body)?;
-        self.pass(
-            caller,
-            call.arguments.iter().copied(),
-            self.warp.current.frame,
-            body,
-            body.parameters.clone(),
-        );
+        let callee = self.warp.current.frame;
+        if self.pass(caller, call.arguments.iter().copied(), callee, body, body.parameters.clone()) {
+            instruction.history.note(Sign::Varied);
+        }
         self.spend(CALL_COST);
         self.tell(self.warp.current, |observer, at| observer.entered(at))
     }
@@ -306,6 +284,7 @@ impl<'m> Machine<'m, '_> {
     }
 
     /// Copies arguments or results from one frame to another, which belongs to `body`.
+    /// Returns whether any differs between lanes.
     fn pass(
         &mut self,
         from: usize,
@@ -313,17 +292,20 @@ impl<'m> Machine<'m, '_> {
         to: usize,
         body: &Body,
         targets: impl Iterator<Item = Reg>,
-    ) {
-        let (lanes, frames) = (self.warp.current.lanes, &mut self.warp.frames);
+    ) -> bool {
+        let (lanes, frames, mut differs) = (self.warp.current.lanes, &mut self.warp.frames, false);
         for (source, target) in sources.zip(targets) {
             let kept = body.mask(target);
             match frames[from].common(source, lanes) {
                 Some(value) => frames[to].set_uniform(target, lanes, value & kept),
                 None => {
-                    let values = frames[from].vector(source).map(|value| value & kept);
+                    let values =
+                        frames[from].lanes_of(source, &mut [0; WARP_SIZE]).map(|value: u64| value & kept);
                     frames[to].set_vector(target, lanes, &values);
+                    differs = true;
                 }
             }
         }
+        differs
     }
 }

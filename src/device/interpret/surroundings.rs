@@ -3,7 +3,7 @@
 use super::warp::Warp;
 use crate::code::Code;
 use crate::ir::LaunchRegister;
-use crate::lanes::Lanes;
+use crate::lanes::NarrowLanes;
 use crate::limits::WARP_SIZE;
 use crate::memory::View;
 use crate::runtime::{Place, Services};
@@ -13,7 +13,9 @@ pub struct Surroundings<'a> {
     pub services: &'a Services,
     pub memory: View<'a>,
     /// `%tid` of each lane, along each axis.
-    pub threads: &'a [Lanes; 3],
+    pub threads: &'a [NarrowLanes; 3],
+    /// In its block.
+    pub warp: usize,
     pub registers: &'a [u64; LaunchRegister::COUNT],
 }
 
@@ -24,7 +26,7 @@ impl Surroundings<'_> {
 
     /// Where a lane is, in the user's terms.
     pub fn place(&self, warp: &Warp, frame: usize, pc: usize, lane: usize) -> Place {
-        let thread = self.threads.each_ref().map(|axis| axis[lane % WARP_SIZE] as u32);
+        let thread = self.threads.each_ref().map(|axis| axis[lane % WARP_SIZE]);
         Place::new(self.code, self.block(), thread, &warp.calls(frame, pc).collect::<Vec<_>>())
     }
 }

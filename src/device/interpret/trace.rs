@@ -1,9 +1,9 @@
 //! A line for each call and each return.
 
-use super::observer::{Observer, Position};
+use super::observer::{Interest, Observer, Position};
 use crate::ir::{Call, Reg};
 use crate::lanes::members;
-use crate::ptx::demangle::describe;
+use crate::ptx::demangle::brief;
 use crate::ptx::syntax::Shape;
 use crate::runtime::Cause;
 
@@ -36,16 +36,20 @@ fn trace(at: Position, what: impl Fn(usize) -> String) -> Result<(), Cause> {
 }
 
 impl Observer for CallTrace {
+    fn interest(&self) -> Interest {
+        Interest::Instructions
+    }
+
     fn entered(&mut self, at: Position) -> Result<(), Cause> {
         let function = &at.surroundings.code.program.functions[at.registers().function];
         let arguments = |lane| values(at, lane, &function.signature.parameters, at.body.parameters.start + 1);
-        trace(at, |lane| format!("call {}({})", describe(&function.name), arguments(lane)))
+        trace(at, |lane| format!("call {}({})", brief(&function.name), arguments(lane)))
     }
 
     fn returns(&mut self, at: Position, _: &Call) -> Result<(), Cause> {
         let function = &at.surroundings.code.program.functions[at.registers().function];
         let equals = if at.body.results.is_empty() { "" } else { " = " };
         let results = |lane| values(at, lane, &function.signature.results, at.body.results.start);
-        trace(at, |lane| format!("return {}{equals}{}", describe(&function.name), results(lane)))
+        trace(at, |lane| format!("return {}{equals}{}", brief(&function.name), results(lane)))
     }
 }

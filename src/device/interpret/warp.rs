@@ -1,6 +1,6 @@
 //! A warp: its calls in progress, and the groups of lanes that are at the same place.
 
-use super::async_copy::CopiesInFlight;
+use super::copies::CopiesInFlight;
 use super::frame::Frame;
 use crate::code::Code;
 use crate::ir::{Barrier, Body, Op};
@@ -8,9 +8,11 @@ use crate::lanes::Mask;
 use crate::limits::{MOST_LIVE_REGISTERS, WARP_SIZE};
 use crate::runtime::Cause;
 
-/// How long lanes run while others of their warp could, in instructions, before they give way.
-/// Without that, a lane could never hand a lock to another.
-const PATIENCE: u64 = 1 << 22;
+/// Lanes that could run wait for so many turns of others before those give way. Without that, a lane
+/// could never hand a lock to another.
+const MOST_TURNS_STARVED: u32 = 256;
+/// The same, if the very same lanes have waited while the others polled.
+const MOST_POLLS_STARVED: u32 = 4;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
@@ -31,6 +33,8 @@ pub struct Group {
     pub state: State,
     /// Generated code has stopped here, at something that only the interpreter does.
     pub needs_interpreter: bool,
+    /// It has let the other warps run before this instruction.
+    pub has_given_way: bool,
 }
 
 /// A whole warp at a barrier.
@@ -41,7 +45,7 @@ pub struct Arrival {
     pub threads: u32,
     pub waits: bool,
     /// Of `bar.red`: how many lanes have a true predicate.
-    pub ayes: u32,
+    pub true_votes: u32,
 }
 
 #[derive(Default)]
@@ -61,16 +65,32 @@ pub struct Warp {
     pub(super) copies_in_flight: Vec<CopiesInFlight>,
     unused_frames: Vec<usize>,
     live_registers: usize,
-    impatience: u64,
+    starvation: Starvation,
+}
+
+/// The lanes that were ready to run at the end of each of the warp's last turns, and did not.
+#[derive(Default)]
+struct Starvation {
+    lanes: Mask,
+    turns: u32,
+    /// The lanes that were left out of the last turn, and how many turns in a row were spent polling without them.
+    latest: Mask,
+    polls: u32,
 }
 
 impl Warp {
     /// Starts a kernel in frame 0.
     pub fn start(&mut self, index: usize, lanes: Mask, kernel: usize, body: &Body) -> Result<(), Cause> {
         if self.live != 0 {
-            *self = Warp::default();
+            // The last warp here has faulted, or has ended in generated code.
+            self.others.clear();
+            self.copies_in_flight.clear();
+            self.unused_frames.clear();
+            self.unused_frames.extend((0..self.frames.len()).rev());
+            self.live_registers = 0;
         }
-        (self.index, self.launched, self.live, self.impatience) = (index, lanes, lanes, 0);
+        (self.index, self.launched, self.live, self.starvation) =
+            (index, lanes, lanes, Starvation::default());
         self.current =
             Group { lanes, frame: self.push_frame(kernel, body, lanes, None)?, ..Group::default() };
         Ok(())
@@ -145,7 +165,7 @@ impl Warp {
             Some(other) => {
                 other.lanes |= group.lanes;
                 other.needs_interpreter |= group.needs_interpreter;
-                (other.state, self.impatience) = (group.state, 0);
+                (other.state, self.starvation) = (group.state, Starvation::default());
             }
             None => self.others.push(group),
         }
@@ -158,9 +178,6 @@ impl Warp {
     }
 
     fn choose_among_several(&mut self) -> bool {
-        if self.impatience > PATIENCE {
-            (self.current.state, self.impatience) = (State::Deferred, 0);
-        }
         let current = std::mem::take(&mut self.current);
         self.park(current);
         if !self.others.iter().any(|group| group.state == State::Ready) {
@@ -177,32 +194,43 @@ impl Warp {
         deferred.map(|group| group.state = State::Ready).count() > 0
     }
 
-    /// Notes that the current group has run for a while.
+    /// The lanes of the groups, other than the current one, that are in a state.
     #[inline]
-    pub fn spend(&mut self, instructions: u64) {
-        if self.others.iter().any(|group| group.state != State::Waiting) {
-            self.impatience += instructions;
+    pub fn lanes_in(&self, state: State) -> Mask {
+        self.others.iter().filter(|group| group.state == state).fold(0, |lanes, group| lanes | group.lanes)
+    }
+
+    /// The current group has used up a turn. Returns whether other lanes could have run instead.
+    pub fn end_turn(&mut self, has_polled: bool) -> bool {
+        let (idle, old) = (self.lanes_in(State::Ready) | self.lanes_in(State::Deferred), &self.starvation);
+        let (lanes, turns) =
+            if old.lanes & idle == 0 { (idle, 1) } else { (old.lanes & idle, old.turns + 1) };
+        let polls = if old.latest == idle { old.polls } else { 0 } + u32::from(has_polled && idle != 0);
+        self.starvation = Starvation { lanes, turns, latest: idle, polls };
+        if turns >= MOST_TURNS_STARVED || polls >= MOST_POLLS_STARVED {
+            (self.current.state, self.starvation) = (State::Deferred, Starvation::default());
         }
+        idle != 0
     }
 
     /// Moves every lane past the barrier that the warp is at, with the outcome of its vote.
     #[inline]
-    pub fn pass_barrier(&mut self, code: &Code, ayes: u32, voters: u32) {
+    pub fn pass_barrier(&mut self, code: &Code, true_votes: u32, votes: u32) {
         if self.others.is_empty() {
             // Generated code leaves a whole warp at a plain barrier without setting it aside.
             (self.current.pc, self.current.needs_interpreter) = (self.current.pc + 1, false);
         } else {
-            self.pass_barrier_in_groups(code, ayes, voters);
+            self.pass_barrier_in_groups(code, true_votes, votes);
         }
     }
 
-    fn pass_barrier_in_groups(&mut self, code: &Code, ayes: u32, voters: u32) {
+    fn pass_barrier_in_groups(&mut self, code: &Code, true_votes: u32, votes: u32) {
         for group in &mut self.others {
             let frame = &mut self.frames[group.frame];
             if let Ok(body) = code.body(frame.function)
                 && let Op::Barrier(Barrier { vote: Some(vote), d, .. }) = body.instructions[group.pc].op
             {
-                frame.set_uniform(d, group.lanes, vote.tally(ayes, voters) & body.mask(d));
+                frame.set_uniform(d, group.lanes, vote.tally(true_votes, votes) & body.mask(d));
             }
             (group.pc, group.state) = (group.pc + 1, State::Ready);
         }

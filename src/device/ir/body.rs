@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::instruction::{Instruction, Op, Reg};
+use super::rows::Rows;
 use crate::ptx::types::Type;
 
 #[derive(Default)]
@@ -14,6 +15,7 @@ pub struct Body {
     pub types: Vec<Type>,
     pub initial_values: Vec<u64>,
     pub is_constant: Vec<bool>,
+    pub rows: Rows,
     /// The stack pointer, and then the parameters in pieces of at most 8 bytes.
     pub parameters: Range<Reg>,
     pub results: Range<Reg>,

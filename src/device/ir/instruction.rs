@@ -1,15 +1,21 @@
 //! Instructions. Every operand is a register; a constant is one that nothing writes.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use crate::lanes::members;
+use super::counter::Counter;
+use super::history::History;
+use super::ordering::{Caching, Fence, Order, Scope};
+use crate::lanes::{Mask, agreed, members};
 use crate::memory::Region;
 use crate::memory::layout::{REGION_BITS, space_of, window};
 use crate::ptx::builtins::Builtin;
 use crate::ptx::syntax::Signature;
 use crate::ptx::types::{Space, Type};
 use crate::semantics::exchange::{Exchange, Vote};
-use crate::semantics::{Primitive, Relation, Rule};
+use crate::semantics::matrix::{MatrixOperation, Results, Sources};
+use crate::semantics::{Operator, Primitive, Relation, Rule};
+use crate::texture::{OPERANDS, Operation, RESULTS};
 
 /// An index into a function's registers. A register's bits above its type are zero.
 pub type Reg = u32;
@@ -28,6 +34,9 @@ pub struct Instruction {
     pub guard: Option<Guard>,
     /// It starts a basic block. Diverged lanes meet, and generated code is entered, only at these.
     pub starts_block: bool,
+    /// It starts a loop that may be waiting for another thread.
+    pub polls: bool,
+    pub history: History,
     pub op: Op,
 }
 
@@ -53,7 +62,8 @@ pub enum Op {
         values: Box<[Reg]>,
     },
     Atomic(Box<Atomic>),
-    Fence,
+    Texture(Box<Texture>),
+    Fence(Fence),
     /// Moves the stack pointer down by `bytes`, and on to a multiple of `alignment`.
     Reserve {
         bytes: Reg,
@@ -80,8 +90,10 @@ pub enum Op {
         nanoseconds: Reg,
     },
     Collective(Box<Collective>),
+    Matrix(Box<MatrixStep>),
     Barrier(Barrier),
     AsyncCopy(AsyncCopy),
+    Count(Counter),
     /// The body of one of the driver's functions.
     Builtin {
         builtin: Builtin,
@@ -100,10 +112,22 @@ pub struct Compute {
     pub primitive: Option<Primitive>,
 }
 
+impl Compute {
+    /// Whether it reads and writes no more than 32 bits of any register.
+    #[inline]
+    pub fn is_narrow(&self) -> bool {
+        self.kept <= u32::MAX.into()
+            && self
+                .primitive
+                .is_some_and(|primitive| primitive.ty.bits <= 32 || primitive.operator == Operator::Move)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Special {
     /// `%tid`, along an axis.
     Thread(usize),
+    Warp,
     Lane,
     LaneMask(Relation),
     /// Nanoseconds, shifted right by this much.
@@ -111,7 +135,7 @@ pub enum Special {
     Launch(LaunchRegister),
 }
 
-/// An index into the special registers that are the same for a whole warp, and never change.
+/// An index into the special registers that are the same for a whole block, and never change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LaunchRegister(pub usize);
 
@@ -120,22 +144,14 @@ impl LaunchRegister {
     pub const BLOCK_SIZE: usize = 0;
     pub const BLOCK: usize = 3;
     pub const GRID_SIZE: usize = 6;
-    pub const WARP: usize = 9;
-    pub const WORKER: usize = 10;
-    pub const WORKERS: usize = 11;
-    pub const GRID: usize = 12;
-    pub const DYNAMIC_SHARED: usize = 13;
-    pub const TOTAL_SHARED: usize = 14;
-    pub const COUNT: usize = 15;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Order {
-    Plain,
-    /// `.volatile` or `.relaxed`: another thread may be at the same place.
-    Relaxed,
-    /// `.acquire` for a load, `.release` for a store.
-    Ordered,
+    pub const WORKER: usize = 9;
+    pub const WORKERS: usize = 10;
+    pub const GRID: usize = 11;
+    pub const DYNAMIC_SHARED: usize = 12;
+    pub const TOTAL_SHARED: usize = 13;
+    /// `%envreg0` to `%envreg2`
+    pub const ENVIRONMENT: usize = 14;
+    pub const COUNT: usize = 17;
 }
 
 pub struct Access {
@@ -150,6 +166,10 @@ pub struct Access {
     /// Of all elements together, which is also the alignment.
     pub size: u64,
     pub order: Order,
+    pub scope: Scope,
+    pub caching: Caching,
+    /// A bit for each byte that the program needs. A compiler may widen a load, and say so.
+    pub used_bytes: u32,
     /// A bit for each region that the address has been seen in, or is likely to be.
     regions_seen: AtomicU8,
 }
@@ -164,6 +184,9 @@ impl Access {
             ty,
             size,
             order: Order::Plain,
+            scope: Scope::Device,
+            caching: Caching::Usual,
+            used_bytes: u32::MAX.unbounded_shr(32 - size as u32),
             regions_seen: AtomicU8::new(0),
         }
     }
@@ -178,6 +201,12 @@ impl Access {
     pub fn address(&self, base: u64) -> u64 {
         let sum = base.wrapping_add(self.offset);
         (if self.is_narrow { u64::from(sum as u32) } else { sum }).wrapping_add(self.space.map_or(0, window))
+    }
+
+    /// The same, unless the sum of a narrow base would wrap around.
+    #[inline]
+    pub fn unwrapped_address(&self, base: u64) -> u64 {
+        base.wrapping_add(self.offset).wrapping_add(self.space.map_or(0, window))
     }
 
     #[inline]
@@ -237,9 +266,17 @@ pub enum AtomicOperation {
 
 impl AtomicOperation {
     /// Whether it is one that threads wait for a lock with, when it changes nothing.
-    pub fn can_poll(self) -> bool {
+    pub fn can_lock(self) -> bool {
         matches!(self, AtomicOperation::Exchange | AtomicOperation::CompareAndSwap)
     }
+}
+
+/// Fetches from a texture, finds an address in a surface, or asks about either.
+pub struct Texture {
+    pub operation: Operation,
+    /// In the order of `texture::Operands` and of `texture::Results`.
+    pub sources: [Reg; OPERANDS],
+    pub results: [Reg; RESULTS],
 }
 
 pub struct Call {
@@ -269,6 +306,26 @@ pub struct Collective {
     pub results: [Reg; 2],
 }
 
+/// An operation of all 32 lanes, on the low 32 bits of its registers.
+pub struct MatrixStep {
+    pub operation: Arc<MatrixOperation>,
+    pub sources: Box<[Reg]>,
+    /// So many sources, the last ones, are not the operation's, and must be the same in all lanes.
+    pub common: usize,
+    pub results: Box<[Reg]>,
+}
+
+impl MatrixStep {
+    /// False if the lanes differ where they must not.
+    #[inline]
+    pub fn apply(&self, sources: &Sources, results: &mut Results) -> bool {
+        self.operation.apply(sources, results);
+        sources[self.sources.len() - self.common..self.sources.len()]
+            .iter()
+            .all(|row| agreed(row, Mask::MAX).is_some())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Barrier {
     pub number: Reg,
@@ -288,6 +345,8 @@ pub enum AsyncCopy {
     /// Keeps back the bytes that were just stored there.
     Withhold(Box<Access>),
     Commit,
+    /// All copies of the thread arrive, whether or not they are in a group.
+    Complete,
     Wait {
         groups_left: u64,
     },
@@ -302,11 +361,22 @@ impl Op {
             | Op::Barrier(Barrier { d, .. })
             | Op::Builtin { d, .. } => std::slice::from_ref(d),
             Op::Load { d, .. } => d,
+            Op::Texture(texture) => &texture.results,
             Op::Atomic(atomic) => std::slice::from_ref(&atomic.d),
             Op::Reserve { .. } | Op::Restore { .. } => &[STACK],
             Op::Call(call) => &call.results,
             Op::Collective(collective) => &collective.results,
-            _ => &[],
+            Op::Matrix(step) => &step.results,
+            Op::Store { .. }
+            | Op::Count(_)
+            | Op::Fence(_)
+            | Op::Jump { .. }
+            | Op::Switch { .. }
+            | Op::Return
+            | Op::Exit
+            | Op::Trap(_)
+            | Op::Sleep { .. }
+            | Op::AsyncCopy(_) => &[],
         }
     }
 
@@ -314,11 +384,13 @@ impl Op {
     pub fn sources(&self) -> impl Iterator<Item = Reg> {
         let (list, more): (&[Reg], [Reg; 3]) = match self {
             Op::Compute(compute) => (&compute.sources, [ZERO; 3]),
+            Op::Texture(texture) => (&texture.sources, [ZERO; 3]),
             Op::Load { access, .. } => (&[], [access.base, ZERO, ZERO]),
             Op::AsyncCopy(AsyncCopy::Withhold(access)) => (&[], [access.base, ZERO, ZERO]),
             Op::Store { access, values } => (values, [access.base, ZERO, ZERO]),
             Op::Atomic(atomic) => (&atomic.sources, [atomic.access.base, ZERO, ZERO]),
             &Op::Reserve { bytes, .. } => (&[], [bytes, STACK, ZERO]),
+            Op::Count(counter) => (&[], [counter.choice, ZERO, ZERO]),
             &Op::Restore { to } => (&[], [to, FRAME, ZERO]),
             &Op::Switch { index: only, .. } | &Op::Sleep { nanoseconds: only } => (&[], [only, ZERO, ZERO]),
             Op::Call(call) => match call.callee {
@@ -329,8 +401,17 @@ impl Op {
                 (&collective.sources, [collective.members.unwrap_or(ZERO), ZERO, ZERO])
             }
             &Op::Barrier(Barrier { number, threads, predicate, .. }) => (&[], [number, threads, predicate]),
+            Op::Matrix(step) => (&step.sources, [ZERO; 3]),
             Op::Builtin { arguments, .. } => (arguments, [ZERO; 3]),
-            _ => (&[], [ZERO; 3]),
+            Op::Read { .. }
+            | Op::Fence(_)
+            | Op::Jump { .. }
+            | Op::Return
+            | Op::Exit
+            | Op::Trap(_)
+            | Op::AsyncCopy(AsyncCopy::Commit | AsyncCopy::Complete | AsyncCopy::Wait { .. }) => {
+                (&[], [ZERO; 3])
+            }
         };
         list.iter().copied().chain(more).filter(|&source| source != ZERO)
     }
@@ -355,7 +436,15 @@ impl Op {
 
 impl Instruction {
     pub fn new(op: Op) -> Instruction {
-        Instruction { guard: None, starts_block: false, op }
+        Instruction { guard: None, starts_block: false, polls: false, history: History::default(), op }
+    }
+
+    pub fn retarget(&mut self, change: impl Fn(u32) -> u32) {
+        match &mut self.op {
+            Op::Jump { target, .. } => *target = change(*target),
+            Op::Switch { targets, .. } => targets.iter_mut().for_each(|target| *target = change(*target)),
+            _ => {}
+        }
     }
 
     /// Whether the next instruction may follow it.

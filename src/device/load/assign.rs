@@ -9,30 +9,35 @@ use super::outline::{Form, Id, Outline};
 use super::placement::{Layout, Placement};
 use super::program::{Definition, Function, Program, Symbol, Unit};
 use super::source::Source;
+use super::validation::{record_calls, validate};
 use crate::memory::Region;
 use crate::ptx::builtins::BUILTINS;
 use crate::ptx::error::{Error, Result};
 use crate::ptx::lexer::Token;
 use crate::ptx::preamble::Preamble;
 use crate::ptx::syntax::{Signature, Variable};
+use crate::texture::Descriptor;
+
+/// So that no constant has the address 0.
+const FIRST_CONSTANT_OFFSET: u64 = 4096;
 
 pub fn load(sources: &[Arc<Source>], placement: Placement) -> Result<Program> {
     check_address_sizes(sources)?;
     let outlines = sources.iter().map(|source| Outline::of(&source.text).map_err(|e| source.error(&e)));
     let outlines = outlines.collect::<Result<_>>()?;
+    let summaries = validate(sources)?;
     let linker = Linker::link(sources, outlines)?;
-    let program = assign(&linker, Layout::new(placement))?;
-    initialize(&linker, &program)?;
+    let mut program = assign(&linker, Layout::new(placement))?;
+    record_calls(&mut program, &summaries);
+    initialize(&linker, &program, placement)?;
     Ok(program)
 }
 
-/// A module that states no address size takes that of the others, as GCC's function tables must.
+/// A module that states no address size has 64 bits, as it has for `ptxas`.
 fn check_address_sizes(sources: &[Arc<Source>]) -> Result<()> {
     let preambles = sources.iter().map(|source| Preamble::parse(&source.text).map_err(|e| source.error(&e)));
     let preambles = preambles.collect::<Result<Vec<_>>>()?;
-    let is_stated = preambles.iter().any(|preamble| preamble.states_address_size);
-    let is_narrow =
-        |preamble: &Preamble| preamble.address_size != 64 && preamble.states_address_size == is_stated;
+    let is_narrow = |preamble: &Preamble| preamble.states_address_size && preamble.address_size != 64;
     preambles.iter().position(is_narrow).map_or(Ok(()), |index| {
         let cause = "the module has 32-bit addresses; only 64-bit ones can run";
         Err(Error::new(format!("{}: {cause}", sources[index].label)))
@@ -40,6 +45,13 @@ fn check_address_sizes(sources: &[Arc<Source>]) -> Result<()> {
 }
 
 fn assign(linker: &Linker, mut layout: Layout) -> Result<Program> {
+    if linker
+        .sources
+        .iter()
+        .any(|source| memchr::memmem::find(&source.text, b"%reserved_smem_offset").is_some())
+    {
+        layout.reserve_shared();
+    }
     // The driver's functions come first, so that their indices are those of `BUILTINS`.
     let mut functions = Vec::from(BUILTINS.map(|(name, builtin, results, parameters)| Function {
         name: name.as_bytes().into(),
@@ -92,19 +104,37 @@ fn assign(linker: &Linker, mut layout: Layout) -> Result<Program> {
     let dynamic_shared = layout.dynamic_shared();
     let (variables, allocations) = layout.allocate()?;
     let mut addresses = allocations.iter().map(|allocation| allocation.address);
-    let constants =
-        addresses.find(|&address| Region::containing(address) == Some(Region::Const)).unwrap_or_default();
-    Ok(Program { units, functions, variables, globals, allocations, dynamic_shared, constants })
+    let first_constant = addresses.find(|&address| Region::containing(address) == Some(Region::Const));
+    let constants = first_constant.map_or(Region::Const.base(), |address| address - FIRST_CONSTANT_OFFSET);
+    let (calls, figures, unresolved) = Default::default();
+    Ok(Program {
+        units,
+        functions,
+        variables,
+        globals,
+        allocations,
+        dynamic_shared,
+        constants,
+        architecture: None,
+        calls,
+        figures,
+        unresolved,
+    })
 }
 
-fn initialize(linker: &Linker, program: &Program) -> Result<()> {
+fn initialize(linker: &Linker, program: &Program, placement: Placement) -> Result<()> {
     for id in linker.ids() {
         let (unit, item) = (&program.units[id.0], linker.item(id));
         let write = |variable: &Variable, symbol, own: &HashMap<&[u8], Symbol>| {
-            let (Symbol::Variable(index), Some(_)) = (symbol, &variable.initializer) else { return Ok(()) };
+            let has_contents = variable.initializer.is_some() || variable.opaque.is_some();
+            let (Symbol::Variable(index), true) = (symbol, has_contents) else { return Ok(()) };
             let placed = &program.variables[index];
-            let mut spans =
-                program.allocations.iter().filter_map(|block| block.span(placed.address, placed.size));
+            let is_fresh = |block: &_| !placement.managed.is_some_and(|shared| Arc::ptr_eq(shared, block));
+            let mut spans = program
+                .allocations
+                .iter()
+                .filter(|block| is_fresh(*block))
+                .filter_map(|block| block.span(placed.address, placed.size));
             let address = |name: Token, generic| {
                 program.address(
                     own.get(name.text).map_or_else(|| unit.symbol(name), |&own| Ok(own))?,
@@ -112,7 +142,11 @@ fn initialize(linker: &Linker, program: &Program) -> Result<()> {
                     generic,
                 )
             };
-            let fill = |bytes: &mut [u8]| variable.initialize(&unit.source.text, &address, bytes);
+            let fill = |bytes: &mut [u8]| match variable.opaque {
+                Some(kind) => Descriptor::declared(kind, variable, &unit.source.text)
+                    .map(|descriptor| bytes.copy_from_slice(&descriptor.to_bytes())),
+                None => variable.initialize(&unit.source.text, &address, bytes),
+            };
             spans
                 .next()
                 .map_or(Ok(()), |span| span.initialize(fill))

@@ -13,6 +13,7 @@ use crate::ptx::demangle::describe;
 use crate::ptx::error::{Error, Result, printable};
 use crate::ptx::statement::Linkage;
 use crate::ptx::syntax::Variable;
+use crate::ptx::toolkit;
 use crate::ptx::types::Space;
 
 const MOST_ERRORS: usize = 20;
@@ -96,7 +97,8 @@ impl<'a> Linker<'a> {
                 let is_needed = provided(item).is_none() && usage.reachable.contains(&id);
                 return (is_needed && unresolved.insert(item.name.text)).then(|| {
                     let error = Error::new(format!("unresolved symbol {}", describe(item.name.text)));
-                    error.note(format!("declared in {}", self.whereabouts(id)))
+                    let error = error.note(format!("declared in {}", self.whereabouts(id)));
+                    toolkit::why_undefined(item.name.text).into_iter().fold(error, Error::note)
                 });
             };
             let (what, here, there) = self.mismatch(id, definition)?;

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::calls::CallGraph;
+use super::figures::Figures;
 use super::source::Source;
 use crate::memory::layout::{FUNCTION_SPACING, window};
 use crate::memory::{Allocation, Region};
 use crate::ptx::builtins::Builtin;
-use crate::ptx::demangle::describe;
+use crate::ptx::demangle::brief;
+use crate::ptx::error::Error;
 use crate::ptx::lexer::Token;
-use crate::ptx::syntax::{Parsed, Prototype, Signature, about};
+use crate::ptx::syntax::{Opaque, Parsed, Prototype, Signature, about};
 use crate::ptx::types::{Space, Type};
 
 pub struct Program {
@@ -24,8 +27,16 @@ pub struct Program {
     pub allocations: Vec<Arc<Allocation>>,
     /// Where dynamic shared memory starts, after every `.shared` variable.
     pub dynamic_shared: u64,
-    /// Where the `.const` variables start.
+    /// What `cvta.const` adds. As on a GPU, an address in constant memory is a small offset, so that it
+    /// fails as a generic one, and a generic one fails in its place.
     pub constants: u64,
+    /// The GPU whose tensor cores to follow, such as 80. Without one, each module's target says.
+    pub architecture: Option<u32>,
+    pub calls: CallGraph,
+    pub figures: Figures,
+    /// About a function that is used and never defined, though no kernel needs it. NVIDIA's linker forgives
+    /// that, and its compiler, given a whole program, does not.
+    pub unresolved: Option<Error>,
 }
 
 /// A module, and what its names mean.
@@ -49,11 +60,13 @@ pub enum Symbol {
 pub struct Placed {
     pub name: Box<[u8]>,
     pub space: Space,
-    /// In its own state space.
+    /// In its own state space, but generic for a constant.
     pub address: u64,
     /// 0 for dynamic shared memory.
     pub size: u64,
     pub element_size: u64,
+    /// Then it holds a `texture::Descriptor`.
+    pub opaque: Option<Opaque>,
 }
 
 pub struct Function {
@@ -78,6 +91,7 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     pub largest_block: Option<[u32; 3]>,
     pub required_block: Option<[u32; 3]>,
+    pub required_cluster: Option<[u32; 3]>,
 }
 
 #[derive(Clone)]
@@ -101,8 +115,8 @@ impl Kernel {
             let is_aggregate = !variable.dimensions.is_empty() || variable.vector > 1;
             Parameter { ty: variable.ty, offset, size, is_aggregate, pointee: variable.pointee }
         });
-        let Prototype { largest_block, required_block, .. } = *prototype;
-        Kernel { parameters: parameters.collect(), largest_block, required_block }
+        let Prototype { largest_block, required_block, required_cluster, .. } = *prototype;
+        Kernel { parameters: parameters.collect(), largest_block, required_block, required_cluster }
     }
 
     pub fn parameter_bytes(&self) -> usize {
@@ -123,10 +137,21 @@ impl Program {
             Symbol::Function(index) => Ok(Region::Code.base() + index as u64 * FUNCTION_SPACING),
             Symbol::Variable(index) => {
                 let Placed { space, address, .. } = self.variables[index];
-                Ok(address + if generic { window(space) } else { 0 })
+                let own = if space == Space::Const { address - self.constants } else { address };
+                Ok(own + if generic { self.window(space) } else { 0 })
             }
             Symbol::Undefined => Err(about(name, "is declared, but no module defines it")),
         }
+    }
+
+    /// The memory that holds the managed variables.
+    pub fn managed(&self) -> Option<&Arc<Allocation>> {
+        self.allocations.iter().find(|block| Region::containing(block.address) == Some(Region::Host))
+    }
+
+    /// What `cvta` adds to an address in a state space.
+    pub fn window(&self, space: Space) -> u64 {
+        if space == Space::Const { self.constants } else { window(space) }
     }
 
     /// What the host means by a name. The driver finds those without linkage too.
@@ -134,6 +159,22 @@ impl Program {
         let local =
             || self.units.iter().filter_map(|unit| unit.symbols.get(name)).find(|&&s| s != Symbol::Undefined);
         self.globals.get(name).or_else(local).copied()
+    }
+
+    /// The registers of a kernel, if NVIDIA's compiler is there to say.
+    pub(crate) fn compiled_registers(&self, kernel: usize) -> Option<u32> {
+        let text = |unit: usize| &*self.units[unit].source.text;
+        Some(self.figures.ask(0..self.units.len(), text, &self.functions[kernel].name)?.registers)
+    }
+
+    /// Likewise, the frame of a function, unless it cannot matter.
+    pub(crate) fn compiled_frame_bytes(&self, function: usize) -> Option<u64> {
+        let Function { name, definition: Definition::Text { unit, .. }, .. } = &self.functions[function]
+        else {
+            return None;
+        };
+        let ask = || self.figures.ask(*unit..unit + 1, |unit| &*self.units[unit].source.text, name);
+        Some((!self.figures.compilation().has_ample_stack).then(ask)??.frame_bytes)
     }
 
     /// The generic addresses of a `.shared` variable.
@@ -146,6 +187,14 @@ impl Program {
     /// Where GCC's OpenACC code hands registers from one worker to the others.
     pub(crate) fn broadcast_buffer(&self) -> Option<Range<u64>> {
         self.shared_variable(b"__oacc_bcast")
+    }
+
+    /// The function whose address a variable starts with.
+    pub(crate) fn first_function_in(&self, variable: usize) -> Option<&Function> {
+        let (address, mut bytes) = (self.variables[variable].address, [0; 8]);
+        self.allocations.iter().find_map(|allocation| allocation.span(address, 8))?.read(&mut bytes);
+        self.functions
+            .get((u64::from_le_bytes(bytes).checked_sub(Region::Code.base())? / FUNCTION_SPACING) as usize)
     }
 
     /// The function that an indirect call reaches, or what is wrong with the call.
@@ -166,9 +215,9 @@ impl Program {
 fn bad_call(address: u64, found: Option<&Function>, prototype: &Signature) -> String {
     let why = match found {
         None => "which is not a function's".to_string(),
-        Some(function) if function.kernel.is_some() => format!("the kernel {}", describe(&function.name)),
+        Some(function) if function.kernel.is_some() => format!("the kernel {}", brief(&function.name)),
         Some(function) => {
-            format!("as {prototype}, but {} is {}", describe(&function.name), function.signature)
+            format!("as {prototype}, but {} is {}", brief(&function.name), function.signature)
         }
     };
     format!("bad indirect call to address {address:#x}, {why}")

@@ -17,11 +17,30 @@ pub struct Source {
     pub text: Box<[u8]>,
     lines: OnceLock<LineIndex>,
     files: OnceLock<HashMap<u64, String>>,
+    is_from_gcc: OnceLock<bool>,
 }
 
 impl Source {
+    pub fn has_gcc_preamble(&self) -> bool {
+        self.text.trim_ascii_start().starts_with(b"// BEGIN PREAMBLE")
+    }
+
+    /// Other compilers' code gets that preamble from the assembler, but has other names for parameters.
+    pub fn is_from_gcc(&self) -> bool {
+        let is_gccs_parameter = |[before, name]: [&[u8]; 2]| {
+            before.starts_with(b".") && matches!(name, b"%in_ar0" | b"%value_out")
+        };
+        *self.is_from_gcc.get_or_init(|| {
+            let mut before = &[][..];
+            self.has_gcc_preamble()
+                && Lexer::new(&self.text)
+                    .any(|token| is_gccs_parameter([std::mem::replace(&mut before, token.text), token.text]))
+        })
+    }
+
     pub fn new(name: String, label: String, text: &[u8]) -> Source {
-        Source { name, label, text: text.into(), lines: OnceLock::new(), files: OnceLock::new() }
+        let (lines, files, is_from_gcc) = Default::default();
+        Source { name, label, text: text.into(), lines, files, is_from_gcc }
     }
 
     pub fn error(&self, error: &SyntaxError) -> Error {

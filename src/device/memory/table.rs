@@ -70,12 +70,17 @@ impl Table {
         (address..address + length).step_by(1 << SLOT_BITS).map(|slot| self.entry(slot))
     }
 
-    /// The host's address for `size` bytes, a power of two up to 32, if they are aligned and allowed.
+    /// The start, the length and the host's address of what may be accessed around an address.
     #[inline]
-    pub fn translate(&self, address: u64, size: u64, needs_writable: bool) -> Option<usize> {
-        let (entry, logarithm) = (self.entry(address), size.trailing_zeros());
-        let ends = if needs_writable { &entry.writable } else { &entry.readable };
-        (address.rotate_right(logarithm) < ends.get(logarithm as usize)?.load(Ordering::Acquire))
-            .then(|| address.wrapping_add(entry.displacement.load(Ordering::Relaxed)) as usize)
+    pub fn extent(&self, address: u64, needs_writable: bool) -> (u64, u64, usize) {
+        let entry = self.entry(address);
+        let end =
+            if needs_writable { &entry.writable[0] } else { &entry.readable[0] }.load(Ordering::Acquire);
+        let start = entry.start.load(Ordering::Relaxed);
+        (
+            start,
+            end.saturating_sub(start),
+            start.wrapping_add(entry.displacement.load(Ordering::Relaxed)) as usize,
+        )
     }
 }

@@ -1,27 +1,25 @@
 //! Memory as one warp sees it: global memory, its block's shared memory and its lanes' stacks.
 
-use std::fmt::{self, Display};
 use std::io;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering};
+use std::ops::Range;
 
-use super::allocations::InUse;
 use super::backing::{Backing, is_mapped_in_host};
+use super::cell::Cell;
+use super::global::InUse;
+use super::host_pages::HostPages;
 use super::layout::{Region, SLOT_BYTES, space_of, window};
+use super::refusal::{AccessKind, BadAccess, Problem};
 use crate::limits::WARP_SIZE;
 use crate::ptx::types::Space;
 
 /// Between stacks, so that their tops don't all compete for one set of the host's cache.
 const STACK_STAGGER: u64 = 192;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AccessKind {
-    Load,
-    Store,
-    Atomic,
-}
+/// Stacks get their pattern in steps of at least this many bytes, as they grow.
+const STACK_STEP: u64 = 512;
 
-/// The shared memory and the stacks of a block. A worker uses the same for one block after another.
+/// The shared memory and the stacks of a block. The same serve one block after another.
 #[derive(Default)]
 pub struct BlockMemory {
     shared: Option<Backing>,
@@ -29,29 +27,50 @@ pub struct BlockMemory {
     shared_size: u64,
     stack_size: u64,
     threads: usize,
+    fill: u8,
+    /// For each warp's set of stacks, how many bytes at the top of each have been given their pattern.
+    filled: [std::cell::Cell<u64>; WARP_SIZE],
+    host_pages: HostPages,
 }
 
 impl BlockMemory {
-    pub fn prepare(&mut self, shared_size: u64, stack_size: u64, threads: usize) -> io::Result<()> {
+    pub fn prepare(&mut self, shared_size: u64, stack_size: u64, threads: usize, fill: u8) -> io::Result<()> {
         let grow = |backing: &mut Option<Backing>, size: u64| -> io::Result<()> {
             if backing.as_ref().is_none_or(|backing| (backing.length() as u64) < size) {
                 *backing = Some(Backing::zeroed(size)?);
             }
             Ok(())
         };
+        // Any warp may get any set of stacks, so all are as large as the first.
+        let threads = threads.next_multiple_of(threads.clamp(1, WARP_SIZE));
+        if (stack_size, threads) != (self.stack_size, self.threads) {
+            self.filled = Default::default();
+        }
+        self.host_pages = HostPages::default();
         (self.shared_size, self.stack_size, self.threads) = (0, 0, 0);
         grow(&mut self.shared, shared_size)?;
         grow(&mut self.stacks, stride(stack_size) * threads as u64)?;
-        (self.shared_size, self.stack_size, self.threads) = (shared_size, stack_size, threads);
+        (self.shared_size, self.stack_size, self.threads, self.fill) =
+            (shared_size, stack_size, threads, fill);
         Ok(())
     }
 
+    /// Makes a part of shared memory fresh.
+    pub fn fill_shared(&self, range: Range<u64>) {
+        self.shared
+            .iter()
+            .for_each(|shared| shared.fill(range.start as usize..range.end as usize, self.fill));
+    }
+
     /// For the warp that has the `position`th set of stacks.
+    #[inline]
     pub fn view<'m>(&'m self, global: &'m InUse, position: usize) -> View<'m> {
         let address = |backing: &Option<Backing>| backing.as_ref().map_or(0, Backing::address);
         let stack_stride = stride(self.stack_size) as usize;
         View {
             global,
+            block: self,
+            position: position % WARP_SIZE,
             shared: address(&self.shared),
             shared_size: self.shared_size,
             stacks: address(&self.stacks) + position * WARP_SIZE * stack_stride,
@@ -70,12 +89,54 @@ fn stride(stack_size: u64) -> u64 {
 #[derive(Clone, Copy)]
 pub struct View<'m> {
     global: &'m InUse<'m>,
+    block: &'m BlockMemory,
+    position: usize,
     shared: usize,
     shared_size: u64,
     stacks: usize,
     stack_stride: usize,
     stack_size: u64,
     lanes: usize,
+}
+
+/// A stretch of memory that takes accesses of one size and kind. The lanes of a warp usually need the same.
+#[derive(Clone, Copy)]
+pub struct Window<'m> {
+    start: u64,
+    /// Its length, in accesses.
+    count: u64,
+    size: u64,
+    host: usize,
+    /// Each lane has a stack of its own, so far from the last one's.
+    lane_stride: usize,
+    lanes: usize,
+    memory: PhantomData<&'m ()>,
+}
+
+impl<'m> Window<'m> {
+    /// `size` must be the window's. It is given again so that a caller's constant can be used.
+    #[inline(always)]
+    pub fn cell(&self, lane: usize, address: u64, size: u64) -> Option<Cell<'m>> {
+        let offset = address.wrapping_sub(self.start);
+        let fits =
+            size == self.size && lane < self.lanes && offset.rotate_right(size.trailing_zeros()) < self.count;
+        // SAFETY: the offset is aligned, as the start is, and lies within memory that outlives the view.
+        fits.then(|| unsafe { Cell::at(self.host + lane * self.lane_stride + offset as usize, size) })
+    }
+
+    /// Whether an address is the same place for all lanes.
+    #[inline(always)]
+    pub fn is_common(&self) -> bool {
+        self.lane_stride == 0 && self.lanes == WARP_SIZE
+    }
+
+    /// The host's address of `count` accesses in a row that all lanes may make.
+    #[inline(always)]
+    pub fn stretch(&self, address: u64, count: u64) -> Option<usize> {
+        let offset = address.wrapping_sub(self.start);
+        let fits = offset.rotate_right(self.size.trailing_zeros()) < self.count.saturating_sub(count - 1);
+        (fits && self.is_common()).then(|| self.host + offset as usize)
+    }
 }
 
 impl<'m> View<'m> {
@@ -89,37 +150,79 @@ impl<'m> View<'m> {
         size: u64,
         kind: AccessKind,
     ) -> Option<Cell<'m>> {
-        let within = |space, length: u64| {
-            let offset = address.wrapping_sub(window(space));
-            (offset.rotate_right(size.trailing_zeros()) < length >> size.trailing_zeros())
-                .then_some(offset as usize)
+        self.window(space, address, size, kind).cell(lane, address, size)
+    }
+
+    /// The memory that such an access would have to lie in. It is empty if there is none.
+    #[inline(always)]
+    pub fn window(&self, space: Option<Space>, address: u64, size: u64, kind: AccessKind) -> Window<'m> {
+        let of = |start, length: u64, host| {
+            let count =
+                if size.is_power_of_two() && size <= 32 { length >> size.trailing_zeros() } else { 0 };
+            Window { start, count, size, host, lane_stride: 0, lanes: WARP_SIZE, memory: PhantomData }
         };
-        let host = match space.unwrap_or_else(|| space_of(address)) {
-            Space::Shared => self.shared + within(Space::Shared, self.shared_size)?,
-            Space::Local | Space::Param if kind == AccessKind::Atomic || lane >= self.lanes => return None,
-            Space::Local | Space::Param => {
-                self.stacks + lane * self.stack_stride + within(Space::Local, self.stack_size)?
+        match space.unwrap_or_else(|| space_of(address)) {
+            Space::Shared => of(window(Space::Shared), self.shared_size, self.shared),
+            Space::Local | Space::Param => Window {
+                lane_stride: self.stack_stride,
+                lanes: if kind == AccessKind::Atomic { 0 } else { self.lanes },
+                ..of(window(Space::Local), self.stack_size, self.stacks)
+            },
+            Space::Global if Region::containing(address).is_none() && self.global.memory().is_unified() => {
+                let page = self.block.host_pages.around(address);
+                of(page.start, page.end - page.start, page.start as usize)
             }
-            // OpenCL's `constant` pointers lead to global memory, but `ld.global` cannot read constants.
-            space => self.global.table().translate(
-                address,
-                size,
-                space == Space::Global || kind != AccessKind::Load,
-            )?,
-        };
-        Some(Cell { host, size, memory: PhantomData })
+            // As on a GPU, constants lie in global memory, where `ld.global` can read them.
+            _ => {
+                let (start, length, host) = self.global.table().extent(address, kind != AccessKind::Load);
+                of(start, length, host)
+            }
+        }
+    }
+
+    /// The lowest stack pointer above which all has been given its pattern.
+    #[inline]
+    pub fn stack_floor(&self) -> u64 {
+        self.stack_size - self.block.filled[self.position].get()
+    }
+
+    /// Gives the stacks their pattern as they first grow, so that a large limit costs nothing.
+    #[inline]
+    pub fn fill_stacks_down_to(&self, pointer: u64) {
+        if pointer < self.stack_floor() {
+            self.lower_floor(pointer);
+        }
+    }
+
+    #[cold]
+    fn lower_floor(&self, pointer: u64) {
+        let (floor, filled) = (self.stack_floor(), &self.block.filled[self.position]);
+        let new_floor = pointer.saturating_sub((filled.get() / 4).max(STACK_STEP));
+        for (lane, stacks) in (0..self.lanes).filter_map(|lane| Some((lane, self.block.stacks.as_ref()?))) {
+            let start = (self.position * WARP_SIZE + lane) * self.stack_stride;
+            stacks.fill(start + new_floor as usize..start + floor as usize, self.block.fill);
+        }
+        filled.set(self.stack_size - new_floor);
     }
 
     /// Why `cell` refused an access.
     #[cold]
     pub fn refusal(&self, space: Option<Space>, address: u64, size: u64, kind: AccessKind) -> BadAccess {
         let problem = match Region::containing(address) {
+            _ if space == Some(Space::Const) && address.is_multiple_of(size) => {
+                Problem::PastEnd(Region::Const)
+            }
             _ if address < 0x10000 => Problem::Null,
+            None if self.cell(0, None, address, 1, kind).is_some() => Problem::Misaligned(Region::Host),
             Some(Region::Code) => Problem::Code,
             Some(region) if self.cell(0, None, address & !(size - 1), size, AccessKind::Load).is_some() => {
                 match region {
                     _ if !address.is_multiple_of(size) => Problem::Misaligned(region),
-                    Region::Const if kind != AccessKind::Load && space.is_none() => Problem::ReadOnly,
+                    Region::Const
+                        if kind != AccessKind::Load && matches!(space, None | Some(Space::Global)) =>
+                    {
+                        Problem::ReadOnly
+                    }
                     _ => Problem::WrongSpace(region),
                 }
             }
@@ -161,116 +264,5 @@ impl<'m> View<'m> {
     /// Where the first lane's stack is, the distance to the next, and the size of each.
     pub fn stacks(&self) -> (usize, usize, u64) {
         (self.stacks, self.stack_stride, self.stack_size)
-    }
-}
-
-/// Bytes that a kernel may access, aligned to their number.
-#[derive(Clone, Copy)]
-pub struct Cell<'m> {
-    host: usize,
-    size: u64,
-    memory: PhantomData<&'m ()>,
-}
-
-/// Evaluates `$body` with `$atomic` as element `$index` of the cell, each element having `$size` bytes.
-macro_rules! with_element {
-    ($cell:expr, $index:expr, $size:expr, $atomic:ident => $body:expr) => {{
-        assert!(($index as u64 + 1) * $size <= $cell.size && $size <= 8);
-        let pointer = std::ptr::with_exposed_provenance_mut::<u8>($cell.host + $index * $size as usize);
-        // SAFETY: the element lies within the cell, which `View::cell` found to be aligned and mapped
-        // for as long as the view lives. Kernels share these bytes only as integers.
-        unsafe {
-            match $size {
-                8 => {
-                    let $atomic = AtomicU64::from_ptr(pointer.cast());
-                    $body
-                }
-                4 => {
-                    let $atomic = AtomicU32::from_ptr(pointer.cast());
-                    $body
-                }
-                2 => {
-                    let $atomic = AtomicU16::from_ptr(pointer.cast());
-                    $body
-                }
-                _ => {
-                    let $atomic = AtomicU8::from_ptr(pointer);
-                    $body
-                }
-            }
-        }
-    }};
-}
-
-#[allow(clippy::unnecessary_cast, reason = "one of the macro's four types is u64 already")]
-impl Cell<'_> {
-    #[inline]
-    pub fn load(self, index: usize, size: u64) -> u64 {
-        with_element!(self, index, size, atomic => atomic.load(Ordering::Relaxed) as u64)
-    }
-
-    #[inline]
-    pub fn store(self, index: usize, size: u64, value: u64) {
-        with_element!(self, index, size, atomic => atomic.store(value as _, Ordering::Relaxed))
-    }
-
-    /// Stores what `change` makes of the old value, atomically, and returns the old and the new.
-    #[inline]
-    pub fn update(self, size: u64, change: impl Fn(u64) -> u64) -> (u64, u64) {
-        let old = with_element!(self, 0usize, size, atomic => {
-            let result = atomic.fetch_update(Ordering::SeqCst, Ordering::SeqCst, |old| Some(change(old as u64) as _));
-            result.unwrap_or_else(|old| old) as u64
-        });
-        (old, change(old) & u64::MAX >> (64 - 8 * size))
-    }
-}
-
-/// An access that a GPU would refuse too.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BadAccess {
-    pub kind: AccessKind,
-    pub address: u64,
-    pub size: u64,
-    pub problem: Problem,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Problem {
-    Null,
-    Nowhere,
-    /// The address is one of the process's own.
-    Host,
-    Code,
-    PastEnd(Region),
-    Misaligned(Region),
-    ReadOnly,
-    WrongSpace(Region),
-}
-
-impl Display for AccessKind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            AccessKind::Load => "load from",
-            AccessKind::Store => "store to",
-            AccessKind::Atomic => "atomic operation on",
-        })
-    }
-}
-
-impl Display for BadAccess {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let what = format!("{}-byte {} address {:#x}", self.size, self.kind, self.address);
-        match self.problem {
-            Problem::Null => write!(f, "illegal address: {what}, through a null pointer"),
-            Problem::Nowhere => write!(f, "illegal address: {what}, outside all memory"),
-            Problem::Host => write!(f, "illegal address: {what}, which is the host's"),
-            Problem::Code => write!(f, "illegal address: {what}, which is a function's"),
-            Problem::PastEnd(region) => write!(f, "illegal address: {what}, past the end of {region}"),
-            Problem::Misaligned(region) => write!(f, "misaligned address: {what}, in {region}"),
-            Problem::ReadOnly => write!(f, "read-only memory: {what}, in constant memory"),
-            Problem::WrongSpace(region) => {
-                write!(f, "wrong state space: {what}, in {region}, which this instruction cannot reach")
-            }
-        }
     }
 }

@@ -20,6 +20,8 @@ pub enum Cause {
     Trap(&'static str),
     Assertion(String),
     IllegalInstruction(String),
+    /// A bad handle, or a place outside a surface.
+    Texture(String),
     BadCall(String),
     BadFree(String),
     StackOverflow {
@@ -62,6 +64,7 @@ impl Display for Cause {
             Cause::Assertion(text) | Cause::BadCall(text) | Cause::BadFree(text) | Cause::BadLaunch(text) => {
                 f.write_str(text)
             }
+            Cause::Texture(text) => write!(f, "illegal address: {text}"),
             Cause::IllegalInstruction(text) => write!(f, "illegal instruction: {text}"),
             Cause::StackOverflow { wanted, left, size } => {
                 write!(

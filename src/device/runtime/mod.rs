@@ -7,6 +7,6 @@ mod printf;
 mod services;
 
 pub use fault::{Cause, Fault};
-pub use place::{Place, StackFrame};
+pub use place::{Place, StackFrame, is_library_source};
 pub use printf::vprintf;
 pub use services::{Clock, Output, Services};

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use crate::code::Code;
 use crate::ir::SourceLine;
 use crate::load::Definition;
-use crate::ptx::demangle::describe;
+use crate::ptx::demangle::{describe, shorten};
 
 /// Of a deep call stack, only the ends are kept.
 const INNERMOST_SHOWN: usize = 24;
@@ -46,9 +46,11 @@ impl Place {
         }
     }
 
-    /// The first source line of the stack whose file can be read, with its text.
+    /// The first source line of the stack whose file can be read, with its text. The user's come first.
     pub fn quotation(&self) -> Option<(&StackFrame, String)> {
-        self.stack.iter().find_map(|frame| {
+        let is_users =
+            |frame: &&StackFrame| frame.source.as_ref().is_some_and(|(file, _)| !is_library_source(file));
+        self.stack.iter().filter(is_users).chain(&self.stack).find_map(|frame| {
             let (path, line) = frame.source.as_ref()?;
             let text = std::fs::metadata(path)
                 .ok()
@@ -61,6 +63,14 @@ impl Place {
             ))
         })
     }
+}
+
+/// Only for choosing the line that a message names.
+pub fn is_library_source(file: &str) -> bool {
+    // GCC's libraries come with source lines even if the user's code has none. nvcc finds its headers from `bin`.
+    const FOLDERS: &str = "/libgomp/ /libstdc++-v3/ /newlib/ /libgcc/ /libatomic/ /libgfortran/ /bin/../include/ \
+        /bin/../targets/ /include/cccl/ /lib/clang/ /usr/include/ /triton/language/";
+    FOLDERS.split(' ').any(|folder| file.contains(folder))
 }
 
 fn frames(code: &Code, number: usize, function: usize, pc: usize) -> Vec<StackFrame> {
@@ -88,7 +98,7 @@ fn frames(code: &Code, number: usize, function: usize, pc: usize) -> Vec<StackFr
 /// `#1 main at hello.c:12 (a.out[2]:40)`
 impl Display for StackFrame {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "#{} {}", self.number, self.function)?;
+        write!(f, "#{} {}", self.number, shorten(&self.function))?;
         if let Some((file, line)) = &self.source {
             write!(f, " at {file}:{line}")?;
         }
@@ -103,7 +113,13 @@ impl Display for StackFrame {
 impl Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let triple = |[x, y, z]: [u32; 3]| format!("({x}, {y}, {z})");
-        write!(f, "kernel {}, block {}, thread {}", self.kernel, triple(self.block), triple(self.thread))?;
+        write!(
+            f,
+            "kernel {}, block {}, thread {}",
+            shorten(&self.kernel),
+            triple(self.block),
+            triple(self.thread)
+        )?;
         let (quotation, mut expected) = (self.quotation(), 0);
         for frame in &self.stack {
             if frame.number > expected {

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::fault::Cause;
 use super::heap::{BadFree, Heap};
@@ -43,13 +43,16 @@ impl Clock {
         }
     }
 
+    /// The nanoseconds that a thread of the host should really sleep, if it has nothing else to run.
     /// As on a GPU, a sleep lasts a millisecond at most.
-    pub fn sleep(&self, nanoseconds: u64) {
+    pub fn sleep(&self, nanoseconds: u64) -> u32 {
         let nanoseconds = nanoseconds.min(1_000_000);
         match self {
-            Clock::Real(_) if nanoseconds < 50_000 => {}
-            Clock::Real(_) => std::thread::sleep(Duration::from_nanos(nanoseconds)),
-            Clock::Counted(time) => _ = time.fetch_add(nanoseconds, Ordering::Relaxed),
+            Clock::Real(_) => nanoseconds as u32,
+            Clock::Counted(time) => {
+                time.fetch_add(nanoseconds, Ordering::Relaxed);
+                0
+            }
         }
     }
 }
@@ -59,6 +62,8 @@ pub struct Services {
     pub addresses: Arc<Addresses>,
     pub clock: Clock,
     pub output: Arc<dyn Output>,
+    /// What fresh memory holds.
+    pub fill: u8,
     heap: Mutex<HeapState>,
 }
 
@@ -77,6 +82,7 @@ impl Services {
         output: Arc<dyn Output>,
         heap_size: u64,
         heap_room: u64,
+        fill: u8,
     ) -> Result<Services> {
         let memory =
             Memory::new().map_err(|error| Error::io("could not allocate the device's memory", &error))?;
@@ -85,6 +91,7 @@ impl Services {
             addresses,
             clock,
             output,
+            fill,
             heap: Mutex::new(HeapState { size: heap_size, room: heap_room, made: None }),
         })
     }
@@ -114,7 +121,7 @@ impl Services {
             Some(made) => made,
             none => {
                 let size = state.size.saturating_mul(state.room).min(2 * MOST_HEAP_BYTES).max(state.size);
-                let allocation = Allocation::new(&self.addresses, Region::Heap, size);
+                let allocation = Allocation::filled(&self.addresses, Region::Heap, size, self.fill);
                 let allocation = allocation
                     .map_err(|error| Cause::Host(Error::io("could not allocate the heap", &error)))?;
                 none.insert((allocation, Heap::new(size), 0))

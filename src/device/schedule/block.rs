@@ -1,175 +1,302 @@
-//! Runs one block on one thread of the host. Its warps take turns, in a fixed order.
+//! A block in progress. It owns all its state, so it can wait, and any thread of the host can resume it.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicU64;
 
 use super::barriers::{Barriers, Release};
 use super::grid::Grid;
-use crate::codegen::{Dispatcher, Shortcuts};
-use crate::interpret::{Machine, Observer, Stop, Warp};
+use super::order::Order;
+use crate::codegen::{Dispatcher, Pause};
+use crate::interpret::{Arrival, Machine, Observer, Stop, Warp};
 use crate::ir::{LaunchRegister, STACK};
-use crate::lanes::{Mask, members};
-use crate::limits::WARP_SIZE;
+use crate::lanes::members;
+use crate::limits::{TURN, WARP_SIZE};
 use crate::memory::{BlockMemory, InUse};
+use crate::ptx::error::Error;
 use crate::runtime::{Cause, Fault, Services};
-use crate::settings::Native;
 
-/// The length of a turn, in instructions.
-const TURN: i64 = 1 << 20;
 /// What a turn counts for at least, since straight code uses no fuel.
-const LEAST_COST: i64 = 1024;
+const LEAST_COST: i64 = 256;
+/// A block lets others run after so many turns' worth of work, in case it waits for them unnoticed.
+const TURNS_IN_SLICE: u32 = 4;
 
-/// What a thread keeps from one block to the next, and from one launch to the next.
+pub enum Progress {
+    Done,
+    /// It could go on, but another block should have its chance.
+    Preempted,
+    /// All its warps that can run are polling, and none would sleep for less than these nanoseconds.
+    Waiting(u32),
+}
+
+/// What a warp keeps from its first turn to its exit. It also has the seat's stacks.
 #[derive(Default)]
-pub struct Workspace {
-    pub memory: BlockMemory,
-    /// A warp has a seat from its first turn to its exit, and the seat's stacks with it. The seat
-    /// that was left last is taken first, so a block without barriers keeps to one.
-    seats: Vec<Warp>,
+struct Seat {
+    warp: Warp,
+    pause: Pause,
+}
+
+#[derive(Default)]
+pub struct Block {
+    /// In its grid.
+    pub index: u64,
+    /// Its number among the blocks that are resident.
+    pub slot: usize,
+    registers: [u64; LaunchRegister::COUNT],
+    memory: BlockMemory,
+    seats: Vec<Seat>,
+    /// The seat that was left last is taken first, so a block without barriers keeps to one.
     free_seats: Vec<usize>,
+    seat_of: [Option<u8>; WARP_SIZE],
     ready: VecDeque<usize>,
-    dispatcher: Dispatcher,
+    barriers: Barriers,
+    /// The warps that are ready are all that are left, and have just passed a barrier together.
+    are_abreast: bool,
+    order: Order,
+    pub observers: Vec<Box<dyn Observer>>,
 }
 
-pub struct Block<'b, 'o> {
-    pub grid: &'b Grid,
-    pub services: &'b Services,
-    pub global: &'b InUse<'b>,
-    pub workspace: &'b mut Workspace,
-    pub observers: &'b mut [Box<dyn Observer + 'o>],
-    pub native: Native,
-    pub shortcuts: Shortcuts<'b>,
-    pub registers: [u64; LaunchRegister::COUNT],
+/// What one thread of the host brings to the blocks that it runs.
+pub struct Worker<'w> {
+    pub grid: &'w Grid,
+    pub services: &'w Services,
+    pub global: &'w InUse<'w>,
+    pub dispatcher: &'w mut Dispatcher,
+    pub counters: &'w [AtomicU64],
     /// Called now and then while a block runs, and so even in an endless loop. It may end the launch.
-    pub between_turns: &'b dyn Fn() -> Result<(), Cause>,
-    /// What is left until then, in instructions. Short turns add up.
-    pub patience: i64,
+    pub poll: &'w dyn Fn() -> Result<(), Cause>,
+    /// Instructions left before the next `poll`.
+    pub fuel_until_poll: i64,
+    pub polls_left_in_slice: u32,
 }
 
-impl<'b> Block<'b, '_> {
-    pub fn run(&mut self, coordinates: [u64; 3]) -> Result<(), Fault> {
-        self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&coordinates);
-        self.observers.iter_mut().for_each(|observer| observer.block_starts());
-        let warps = self.grid.threads.len();
-        let Workspace { seats, free_seats, ready, .. } = &mut *self.workspace;
-        seats.resize_with(seats.len().max(warps), Warp::default);
-        free_seats.clear();
-        free_seats.extend((0..warps).rev());
-        ready.clear();
-        ready.extend(0..warps);
-        let (mut barriers, mut seat_of) = (Barriers::new(warps), [None; WARP_SIZE]);
+impl Block {
+    /// Fits it to a launch, for any number of its blocks in turn.
+    pub fn prepare(&mut self, grid: &Grid, slot: usize, fill: u8) -> Result<(), Cause> {
+        (self.slot, self.registers) = (slot, grid.registers);
+        self.registers[LaunchRegister::WORKER] = slot as u64 % self.registers[LaunchRegister::WORKERS];
+        self.seats.resize_with(self.seats.len().max(grid.threads.len()), Seat::default);
+        self.seats.iter_mut().for_each(|seat| seat.pause.clear());
+        // A compiler may widen a load to a whole vector, past the end of the last array.
+        let (shared, launch) =
+            (self.registers[LaunchRegister::TOTAL_SHARED].next_multiple_of(16), &grid.launch);
+        let prepared = self.memory.prepare(shared, launch.stack_size, launch.block_threads() as usize, fill);
+        prepared.map_err(|error| Cause::Host(Error::io("could not allocate the stacks", &error)))
+    }
+
+    pub fn start(&mut self, index: u64, worker: &mut Worker) {
+        let (grid, warps) = (worker.grid, worker.grid.threads.len());
+        self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&grid.coordinates(index));
+        grid.shared_ranges.iter().for_each(|range| self.memory.fill_shared(range.clone()));
+        (self.index, self.seat_of, self.order) = (index, [None; WARP_SIZE], grid.order.of_block(index));
+        worker.dispatcher.expect_blocks(grid.blocks - index);
+        self.are_abreast = false;
+        self.barriers.reset(warps);
+        self.free_seats.clear();
+        self.free_seats.extend((0..warps).rev());
+        self.ready.clear();
+        self.ready.extend(0..warps);
+        self.order.shuffle(self.ready.make_contiguous());
+        self.observers.iter_mut().for_each(|observer| observer.block_starts(index));
+    }
+
+    /// Lets the warps take turns.
+    pub fn resume(&mut self, worker: &mut Worker) -> Result<Progress, Fault> {
+        // The turns in a row that have ended without getting anywhere, and the least sleep among them.
+        let (mut idle_turns, mut sleep) = (0, Some(u32::MAX));
+        worker.polls_left_in_slice = TURNS_IN_SLICE;
+        worker
+            .dispatcher
+            .watch(self.observers.iter().map(|observer| observer.interest()).max().unwrap_or_default());
         loop {
-            let Some(warp) = self.workspace.ready.pop_front() else {
-                let Some(&seat) = seat_of.iter().flatten().next() else { return Ok(()) };
-                match barriers.give_up_on_exited() {
-                    Some(release) => self.release(release, &seat_of),
-                    None => {
-                        return self.with_machine(self.workspace.seats[seat].index, seat, |_, _, _| {
-                            Err(Cause::Deadlock)
-                        });
-                    }
+            let early = if std::mem::take(&mut self.are_abreast) { self.sprint(worker) } else { None };
+            let Some(warp) = self.ready.pop_front() else {
+                let Some(warp) = self.seat_of.iter().position(Option::is_some) else {
+                    return Ok(Progress::Done);
+                };
+                match self.barriers.give_up_on_exited() {
+                    Some(release) => self.release(worker, release),
+                    None => return self.with_machine(worker, warp, |_, _, _| Err(Cause::Deadlock)),
                 }
                 continue;
             };
-            let is_new = seat_of[warp].is_none();
-            let seat =
-                *seat_of[warp].get_or_insert_with(|| self.workspace.free_seats.pop().unwrap_or_default());
-            let is_at_barrier = !is_new && self.patience > 0 && self.take_shortcut(warp, seat);
-            let stop = if is_at_barrier { Stop::Barrier } else { self.take_turn(warp, seat, is_new)? };
-            let release = match stop {
-                Stop::OutOfFuel => {
-                    self.workspace.ready.push_back(warp);
-                    None
-                }
-                Stop::Barrier => {
-                    let arrival = self.workspace.seats[seat].arrival;
-                    if !arrival.waits {
-                        self.workspace.seats[seat].pass_barrier(&self.grid.launch.module.code, 0, 0);
-                        self.workspace.ready.push_back(warp);
-                    }
-                    barriers.arrive(warp, self.workspace.seats[seat].live.count_ones(), arrival)
-                }
-                Stop::Stuck => return self.with_machine(warp, seat, |_, _, _| Err(Cause::Deadlock)),
-                Stop::Exited => {
-                    self.workspace.free_seats.extend(seat_of[warp].take());
-                    barriers.leave()
-                }
+            let stop = early.map_or_else(|| self.take_turn(worker, warp), Ok)?;
+            (idle_turns, sleep) = match stop {
+                Stop::Polling(nanoseconds) => (idle_turns + 1, sleep.min(Some(nanoseconds))),
+                Stop::Interleaving => (idle_turns + 1, None),
+                _ => (0, Some(u32::MAX)),
             };
-            if let Some(release) = release {
-                self.release(release, &seat_of);
+            match stop {
+                Stop::OutOfFuel | Stop::Interleaving | Stop::Polling(_) => self.ready.push_back(warp),
+                Stop::Barrier => self.arrive(worker, warp),
+                Stop::Stuck => return self.with_machine(worker, warp, |_, _, _| Err(Cause::Deadlock)),
+                Stop::Exited => {
+                    self.free_seats.extend(self.seat_of[warp].take().map(usize::from));
+                    self.barriers.leave().into_iter().for_each(|release| self.release(worker, release));
+                }
+            }
+            if idle_turns > 0 && idle_turns >= self.ready.len() {
+                return Ok(sleep.map_or(Progress::Preempted, Progress::Waiting));
+            } else if worker.polls_left_in_slice == 0 && idle_turns == 0 {
+                return Ok(Progress::Preempted);
             }
         }
     }
 
-    fn release(&mut self, Release { number, barrier, absent }: Release, seat_of: &[Option<usize>]) {
-        let absent = absent * WARP_SIZE as u32;
+    #[inline]
+    fn seat(&mut self, warp: usize) -> usize {
+        usize::from(
+            *self.seat_of[warp].get_or_insert_with(|| self.free_seats.pop().unwrap_or_default() as u8),
+        )
+    }
+
+    #[inline]
+    fn arrive(&mut self, worker: &mut Worker, index: usize) {
+        let seat = self.seat(index);
+        let warp = &mut self.seats[seat].warp;
+        if !warp.arrival.waits {
+            warp.pass_barrier(&worker.grid.launch.module.code, 0, 0);
+            self.ready.push_back(index);
+        }
+        if let Some(release) = self.barriers.arrive(index, warp.live.count_ones(), warp.arrival) {
+            self.release(worker, release);
+        }
+    }
+
+    fn release(&mut self, worker: &mut Worker, Release { number, barrier, absent }: Release) {
+        let (module, absent) = (&worker.grid.launch.module, absent * WARP_SIZE as u32);
         self.observers.iter_mut().for_each(|observer| observer.releases(number, barrier.waiting, absent));
-        let (module, Workspace { seats, ready, .. }) = (&self.grid.launch.module, &mut *self.workspace);
-        let already_ready = ready.len();
-        for (warp, seat) in members(barrier.waiting).filter_map(|warp| Some((warp, seat_of[warp]?))) {
-            seats[seat].pass_barrier(&module.code, barrier.ayes, barrier.voters);
-            ready.push_back(warp);
+        let already_ready = self.ready.len();
+        for warp in members(barrier.waiting) {
+            let seat = self.seat(warp);
+            self.seats[seat].warp.pass_barrier(&module.code, barrier.true_votes, barrier.votes);
+            self.ready.push_back(warp);
         }
         if module.first_warp_leaves_barriers_last {
-            ready.make_contiguous()[already_ready..].reverse();
+            let released = &mut self.ready.make_contiguous()[already_ready..];
+            released.reverse();
+            released.split_last_mut().into_iter().for_each(|(_, others)| self.order.shuffle(others));
+        } else if self.order.is_seeded() {
+            self.order.shuffle(&mut self.ready.make_contiguous()[already_ready..]);
+        } else {
+            self.are_abreast = self.barriers.are_all_left(barrier.waiting);
         }
     }
 
-    fn take_shortcut(&mut self, warp: usize, seat: usize) -> bool {
-        self.patience -= LEAST_COST;
-        self.registers[LaunchRegister::WARP] = warp as u64;
-        let Workspace { memory, seats, dispatcher, .. } = &mut *self.workspace;
-        let surroundings =
-            self.grid.surroundings(warp, self.services, memory.view(self.global, seat), &self.registers);
-        dispatcher.take_shortcut(&mut seats[seat], &surroundings, &mut self.shortcuts, &mut self.patience)
-    }
-
-    // Inlined, it would crowd the shortcut's values out of the host's registers.
+    /// Takes the warps from one barrier to the next for as long as all stay in generated code, without the
+    /// barriers' books. Returns how the turn of the first warp that is still ready has ended, if it has.
     #[inline(never)]
-    fn take_turn(&mut self, warp: usize, seat: usize, is_new: bool) -> Result<Stop, Fault> {
-        let (grid, between_turns, mut patience) = (self.grid, self.between_turns, self.patience);
-        // Only the interpreter raises events.
-        let native = if self.observers.is_empty() { self.native } else { Native::Never };
-        let stop = self.with_machine(warp, seat, |machine, dispatcher, shortcuts| {
-            if is_new {
-                start_warp(machine, grid, warp)?;
+    fn sprint(&mut self, worker: &mut Worker) -> Option<Stop> {
+        let (grid, ready) = (worker.grid, &*self.ready.make_contiguous());
+        let mut surroundings =
+            grid.surroundings(0, worker.services, self.memory.view(worker.global, 0), &self.registers);
+        let (arrived, stop) = 'rounds: loop {
+            if worker.fuel_until_poll <= 0 {
+                break (0, None);
             }
-            if patience <= 0 {
-                patience = TURN;
-                between_turns()?;
+            let mut common = None;
+            for (position, &index) in ready.iter().enumerate() {
+                let (seat, mut fuel) = (usize::from(self.seat_of[index].unwrap_or_default()), TURN);
+                surroundings.memory = self.memory.view(worker.global, seat);
+                (surroundings.threads, surroundings.warp) = (&grid.threads[index], index);
+                let Seat { warp, pause } = &mut self.seats[seat];
+                let stop = worker.dispatcher.go_on(
+                    &grid.launch.module.accelerator,
+                    &surroundings,
+                    warp,
+                    pause,
+                    &mut fuel,
+                );
+                worker.fuel_until_poll -= LEAST_COST + TURN - fuel;
+                let Arrival { number, threads, waits, .. } = warp.arrival;
+                if !matches!(stop, Some(Stop::Barrier))
+                    || threads != 0
+                    || !waits
+                    || *common.get_or_insert(number) != number
+                {
+                    break 'rounds (position, stop);
+                }
             }
-            // The first turn of all is short, so that other threads are soon asked to help.
-            let fuel = if is_new && warp == 0 { patience } else { TURN };
-            machine.fuel = fuel;
-            let stop = run_warp(machine, |machine| {
-                dispatcher.step(machine, &grid.launch.module.accelerator, shortcuts, native)
-            });
-            patience -= LEAST_COST + fuel - machine.fuel;
-            stop
-        });
-        self.patience = patience;
+        };
+        for _ in 0..arrived {
+            self.ready.pop_front().into_iter().for_each(|warp| self.arrive(worker, warp));
+        }
         stop
     }
 
+    #[inline]
+    fn take_turn(&mut self, worker: &mut Worker, index: usize) -> Result<Stop, Fault> {
+        let (grid, is_new, seat) = (worker.grid, self.seat_of[index].is_none(), self.seat(index));
+        let (Seat { warp, pause }, mut fuel) = (&mut self.seats[seat], TURN);
+        let is_new = is_new && !pause.restart(warp, index, grid.lanes_of(index), &grid.threads[index]);
+        if !is_new && worker.fuel_until_poll > 0 {
+            let surroundings = grid.surroundings(
+                index,
+                worker.services,
+                self.memory.view(worker.global, seat),
+                &self.registers,
+            );
+            if let Some(stop) = worker.dispatcher.go_on(
+                &grid.launch.module.accelerator,
+                &surroundings,
+                warp,
+                pause,
+                &mut fuel,
+            ) {
+                worker.fuel_until_poll -= LEAST_COST + TURN - fuel;
+                return Ok(stop);
+            }
+        }
+        self.take_long_turn(worker, index, is_new)
+    }
+
+    // Inlined, it would crowd the short way's values out of the host's registers.
+    #[inline(never)]
+    fn take_long_turn(&mut self, worker: &mut Worker, warp: usize, is_new: bool) -> Result<Stop, Fault> {
+        let (grid, poll) = (worker.grid, worker.poll);
+        let is_due = worker.fuel_until_poll <= 0;
+        if is_due {
+            worker.fuel_until_poll = TURN;
+            worker.polls_left_in_slice = worker.polls_left_in_slice.saturating_sub(1);
+        }
+        // The first turn of all is short, so that other threads are soon asked to help.
+        let fuel = if is_new && self.index == 0 { worker.fuel_until_poll } else { TURN };
+        let (stop, fuel_left) = self.with_machine(worker, warp, |machine, dispatcher, pause| {
+            if is_new {
+                pause.clear();
+                start_warp(machine, grid, warp)?;
+            }
+            if is_due {
+                poll()?;
+            }
+            machine.fuel = fuel;
+            Ok((dispatcher.run_turn(machine, &grid.launch.module.accelerator, pause)?, machine.fuel))
+        })?;
+        worker.fuel_until_poll -= LEAST_COST + fuel - fuel_left;
+        Ok(stop)
+    }
+
+    #[inline(always)]
     fn with_machine<T>(
         &mut self,
+        worker: &mut Worker,
         warp: usize,
-        seat: usize,
-        work: impl FnOnce(&mut Machine, &mut Dispatcher, &mut Shortcuts<'b>) -> Result<T, Cause>,
+        work: impl FnOnce(&mut Machine, &mut Dispatcher, &mut Pause) -> Result<T, Cause>,
     ) -> Result<T, Fault> {
-        self.registers[LaunchRegister::WARP] = warp as u64;
-        let memory = self.workspace.memory.view(self.global, seat);
-        let surroundings = self.grid.surroundings(warp, self.services, memory, &self.registers);
-        let (warp, observers) = (&mut self.workspace.seats[seat], &mut *self.observers);
-        let mut machine = Machine { surroundings: &surroundings, warp, observers, fuel: TURN, culprit: None };
-        work(&mut machine, &mut self.workspace.dispatcher, &mut self.shortcuts)
-            .map_err(|cause| machine.fault(cause))
+        let seat = self.seat(warp);
+        let memory = self.memory.view(worker.global, seat);
+        let surroundings = &worker.grid.surroundings(warp, worker.services, memory, &self.registers);
+        let (Seat { warp, pause }, observers) = (&mut self.seats[seat], &mut *self.observers);
+        let (interleaved_unit, counters) = (worker.grid.interleaved_unit, worker.counters);
+        let mut machine =
+            Machine { surroundings, warp, observers, counters, fuel: TURN, interleaved_unit, culprit: None };
+        work(&mut machine, worker.dispatcher, pause).map_err(|cause| machine.fault(cause))
     }
 }
 
+#[inline]
 fn start_warp(machine: &mut Machine, grid: &Grid, warp: usize) -> Result<(), Cause> {
     let (launch, body) = (&grid.launch, machine.body_of(grid.launch.kernel)?);
-    let threads = (launch.block_threads() as usize - warp * WARP_SIZE).min(WARP_SIZE);
-    let lanes = Mask::MAX >> (WARP_SIZE - threads);
+    let lanes = grid.lanes_of(warp);
     machine.warp.start(warp, lanes, launch.kernel, body)?;
     let frame = machine.frame();
     frame.set_uniform(STACK, lanes, launch.stack_size);
@@ -177,19 +304,4 @@ fn start_warp(machine: &mut Machine, grid: &Grid, warp: usize) -> Result<(), Cau
         frame.set_uniform(register, lanes, value);
     }
     machine.tell(machine.warp.current, |observer, at| observer.entered(at))
-}
-
-fn run_warp(
-    machine: &mut Machine,
-    mut step: impl FnMut(&mut Machine) -> Result<Option<Stop>, Cause>,
-) -> Result<Stop, Cause> {
-    while machine.warp.choose() {
-        if machine.fuel <= 0 {
-            return Ok(Stop::OutOfFuel);
-        }
-        if let Some(stop) = step(machine)? {
-            return Ok(stop);
-        }
-    }
-    machine.why_idle()
 }

@@ -1,81 +1,100 @@
-//! A launch in progress: what the threads that run its blocks share.
+//! A launch in progress: what all its blocks share.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex};
+use std::ops::Range;
 use std::time::Instant;
 
+use super::claims::Claims;
 use super::launch::Launch;
+use super::order::Order;
 use crate::interpret::Surroundings;
 use crate::ir::LaunchRegister;
-use crate::lanes::Lanes;
-use crate::limits::WARP_SIZE;
+use crate::lanes::{Mask, NarrowLanes};
+use crate::limits::{USUAL_SHARED_BYTES, WARP_SIZE};
 use crate::memory::View;
-use crate::runtime::{Cause, Fault, Services};
-use crate::sync::{lock, wait_while};
+use crate::runtime::{Cause, Services};
+use crate::settings::Settings;
 
 pub struct Grid {
     pub launch: Launch,
     /// The kernel's parameters, as its registers hold them.
     pub arguments: Vec<u64>,
     /// For each warp of a block, `%tid` of its lanes along each axis.
-    pub threads: Vec<[Lanes; 3]>,
+    pub threads: Vec<[NarrowLanes; 3]>,
+    block_threads: usize,
     /// Those launch registers that are the same in every block.
     pub registers: [u64; LaunchRegister::COUNT],
+    /// The parts of shared memory that the kernel can have a use for.
+    pub shared_ranges: Vec<Range<u64>>,
+    /// The module whose stores are interleaved: the kernel's own, and so not libgomp's, whose first
+    /// block must get ahead of the others to build the table of indirect functions.
+    pub interleaved_unit: Option<usize>,
+    pub order: Order,
     pub start: Instant,
-    next_block: AtomicU64,
-    has_failed: AtomicBool,
-    crew: Mutex<Crew>,
-    crew_has_shrunk: Condvar,
+    pub blocks: u64,
+    /// The blocks that start in order, whatever the seed.
+    leading_blocks: u64,
+    pub resident_blocks: usize,
+    pub claims: Claims,
 }
 
-#[derive(Default)]
-struct Crew {
-    /// How many threads have ever joined, and how many are still at work.
-    joined: usize,
-    working: usize,
-    fault: Option<Fault>,
+fn threads_of(block: [u32; 3], count: usize) -> Vec<[NarrowLanes; 3]> {
+    let (mut warps, mut place) = (vec![[[0; WARP_SIZE]; 3]; count.div_ceil(WARP_SIZE)], [0; 3]);
+    for thread in 0..warps.len() * WARP_SIZE {
+        (0..3).for_each(|axis| warps[thread / WARP_SIZE][axis][thread % WARP_SIZE] = place[axis]);
+        place = match place {
+            [x, y, z] if x + 1 < block[0] => [x + 1, y, z],
+            [_, y, z] if y + 1 < block[1] => [0, y + 1, z],
+            [.., z] => [0, 0, z + 1],
+        };
+    }
+    warps
 }
 
-/// A thread's part in a launch. Dropping it, even in a panic, lets the launch end.
-pub struct Shift<'g> {
-    grid: &'g Grid,
-    /// `%smid`
-    pub number: usize,
-}
-
-fn coordinates(index: u64, [width, height, _]: [u32; 3]) -> [u64; 3] {
-    let (width, height) = (u64::from(width), u64::from(height));
-    [index % width, index / width % height, index / width / height]
+fn shared_ranges(launch: &Launch) -> Vec<Range<u64>> {
+    let dynamic = launch.module.program().dynamic_shared;
+    let all = (dynamic + u64::from(launch.shared_bytes)).next_multiple_of(16);
+    // Finding the kernel's own variables is slow, and needless if the whole program's are few.
+    if dynamic <= USUAL_SHARED_BYTES.into() {
+        return std::iter::once(0..all).collect();
+    }
+    launch
+        .module
+        .code
+        .shared_variables(launch.kernel)
+        .into_iter()
+        .chain(std::iter::once(dynamic..all))
+        .collect()
 }
 
 impl Grid {
-    /// `number` counts the device's launches, and `workers` its threads.
-    pub fn new(launch: Launch, number: u64, workers: usize) -> Result<Grid, Cause> {
+    /// `number` counts the device's launches.
+    pub fn new(launch: Launch, number: u64, settings: &Settings, interleaves: bool) -> Result<Grid, Cause> {
         let parameters = launch.check()?.parameters.iter().map(|p| &launch.parameters[p.offset..][..p.size]);
         let word = |piece: &[u8]| piece.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
         let arguments = parameters.flat_map(|bytes| bytes.chunks(8).map(word)).collect();
-        let warp = |first: u64| {
-            let lanes: [_; WARP_SIZE] =
-                std::array::from_fn(|lane| coordinates(first + lane as u64, launch.block));
-            [0, 1, 2].map(|axis| lanes.map(|thread| thread[axis]))
-        };
+        let (program, block_threads) = (launch.module.program(), launch.block_threads() as usize);
         let mut registers = [0; LaunchRegister::COUNT];
         registers[LaunchRegister::BLOCK_SIZE..][..3].copy_from_slice(&launch.block.map(u64::from));
         registers[LaunchRegister::GRID_SIZE..][..3].copy_from_slice(&launch.grid.map(u64::from));
-        registers[LaunchRegister::WORKERS] = workers as u64;
+        registers[LaunchRegister::ENVIRONMENT..][..3].copy_from_slice(&launch.environment.map(u64::from));
+        registers[LaunchRegister::WORKERS] = settings.multiprocessors() as u64;
         registers[LaunchRegister::GRID] = number;
         registers[LaunchRegister::DYNAMIC_SHARED] = launch.shared_bytes.into();
-        registers[LaunchRegister::TOTAL_SHARED] =
-            launch.module.program().dynamic_shared + u64::from(launch.shared_bytes);
+        registers[LaunchRegister::TOTAL_SHARED] = program.dynamic_shared + u64::from(launch.shared_bytes);
+        let has_rivals = block_threads > WARP_SIZE || launch.blocks() > 1;
         Ok(Grid {
             arguments,
-            threads: (0..launch.block_threads()).step_by(WARP_SIZE).map(warp).collect(),
+            threads: threads_of(launch.block, block_threads),
+            block_threads,
             registers,
+            shared_ranges: shared_ranges(&launch),
+            interleaved_unit: launch.module.code.unit_of(launch.kernel).filter(|_| interleaves && has_rivals),
+            order: Order::new(settings.seed, number),
             start: Instant::now(),
-            next_block: AtomicU64::new(0),
-            has_failed: AtomicBool::new(false),
-            crew: Mutex::default(),
-            crew_has_shrunk: Condvar::new(),
+            blocks: launch.blocks(),
+            leading_blocks: launch.module.first_block_leads.into(),
+            resident_blocks: settings.resident_blocks(block_threads as u32),
+            claims: Claims::new(launch.blocks(), settings.threads.get()),
             launch,
         })
     }
@@ -93,52 +112,39 @@ impl Grid {
             services,
             memory,
             threads: &self.threads[warp],
+            warp,
             registers,
         }
     }
 
-    /// The next block that nobody runs yet, in the order of their numbers.
-    pub fn claim_block(&self) -> Option<[u64; 3]> {
-        let index = self.next_block.fetch_add(1, Ordering::Relaxed);
-        (index < self.launch.blocks() && !self.has_failed()).then(|| coordinates(index, self.launch.grid))
-    }
-
-    pub fn unclaimed_blocks(&self) -> u64 {
-        self.launch.blocks().saturating_sub(self.next_block.load(Ordering::Relaxed))
-    }
-
-    pub fn has_failed(&self) -> bool {
-        self.has_failed.load(Ordering::Relaxed)
-    }
-
-    /// Only the first fault counts; the other threads stop at the end of their turns.
-    pub fn fail(&self, fault: Fault) {
-        lock(&self.crew).fault.get_or_insert(fault);
-        self.has_failed.store(true, Ordering::Relaxed);
-    }
-
-    pub fn join(&self) -> Shift<'_> {
-        let mut crew = lock(&self.crew);
-        (crew.joined, crew.working) = (crew.joined + 1, crew.working + 1);
-        Shift { grid: self, number: crew.joined - 1 }
-    }
-
-    /// Waits for the blocks that other threads have claimed.
-    pub fn outcome(&self) -> Result<(), Fault> {
-        let mut crew = wait_while(&self.crew_has_shrunk, lock(&self.crew), |crew| crew.working > 0);
-        crew.fault.take().map_or(Ok(()), Err)
-    }
-}
-
-impl Drop for Shift<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            self.grid.fail(Fault::of_panic());
+    pub fn coordinates(&self, index: u64) -> [u64; 3] {
+        let [width, height, _] = self.launch.grid.map(u64::from);
+        if index < width {
+            [index, 0, 0]
+        } else {
+            [index % width, index / width % height, index / width / height]
         }
-        let mut crew = lock(&self.grid.crew);
-        crew.working -= 1;
-        if crew.joined > 1 {
-            self.grid.crew_has_shrunk.notify_all();
+    }
+
+    /// The lanes that a warp starts with.
+    #[inline]
+    pub fn lanes_of(&self, warp: usize) -> Mask {
+        Mask::MAX >> ((warp + 1) * WARP_SIZE).saturating_sub(self.block_threads)
+    }
+
+    /// The index of the block that starts at a position.
+    pub fn block_at(&self, position: u64) -> u64 {
+        let leading = self.leading_blocks;
+        match position.checked_sub(leading) {
+            Some(later) => {
+                leading
+                    + self.order.block_at(
+                        later,
+                        self.blocks - leading,
+                        self.resident_blocks - leading as usize,
+                    )
+            }
+            None => position,
         }
     }
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::check::Stamp;
 use crate::limits::{
     DEFAULT_STACK_BYTES, LARGEST_BLOCK, LARGEST_GRID, MOST_BLOCK_THREADS, MOST_STACK_BYTES,
     USUAL_SHARED_BYTES,
 };
 use crate::load::Kernel;
 use crate::module::Module;
-use crate::ptx::demangle::describe;
+use crate::ptx::demangle::brief;
 use crate::runtime::Cause;
 
 #[derive(Clone)]
@@ -28,6 +29,10 @@ pub struct Launch {
     /// For each thread.
     pub stack_size: u64,
     pub timeout: Option<Duration>,
+    /// `%envreg0` to `%envreg2`. The others are 0.
+    pub environment: [u32; 3],
+    /// For the race check: its place among the streams' work, if some other work may not be ordered with it.
+    pub stamp: Option<Stamp>,
 }
 
 fn times([x, y, z]: [u32; 3]) -> String {
@@ -51,6 +56,8 @@ impl Launch {
             shared_limit: USUAL_SHARED_BYTES,
             stack_size: DEFAULT_STACK_BYTES,
             timeout: None,
+            environment: [0; 3],
+            stamp: None,
         }
     }
 
@@ -72,7 +79,7 @@ impl Launch {
         };
         self.module.decode(self.kernel).map_err(Cause::BadCode)?;
         match self.objection(kernel) {
-            Some(why) => Err(Cause::BadLaunch(format!("cannot launch {}: {why}", describe(&function.name)))),
+            Some(why) => Err(Cause::BadLaunch(format!("cannot launch {}: {why}", brief(&function.name)))),
             None => Ok(kernel),
         }
     }
@@ -97,6 +104,11 @@ impl Launch {
             format!("the block is {} threads, and its .maxntid allows {} in all", block(), volume(largest))
         } else if let Some(required) = kernel.required_block.filter(|&required| required != self.block) {
             format!("the block is {} threads, and its .reqntid asks for {}", block(), times(required))
+        } else if let Some(cluster) = kernel.required_cluster.filter(|&cluster| volume(cluster) > 1) {
+            format!(
+                "its .reqnctapercluster asks for clusters of {} blocks, and the CPU device has no clusters",
+                times(cluster)
+            )
         } else if self.parameters.len() < kernel.parameter_bytes() {
             format!(
                 "its parameters take {} bytes, and {} were given",

@@ -2,12 +2,16 @@
 
 mod barriers;
 mod block;
+mod claims;
 mod grid;
 mod launch;
+mod order;
 mod pool;
+mod residents;
 mod scheduler;
 mod thread;
+mod workers;
 
 pub use launch::Launch;
 pub(crate) use scheduler::Scheduler;
-pub use thread::spawn;
+pub use thread::{spawn, use_default_floating_point_mode};

@@ -23,7 +23,8 @@ pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<Joi
     thread
 }
 
-fn use_default_floating_point_mode() {
+/// For a thread that was started elsewhere, before it runs a launch.
+pub fn use_default_floating_point_mode() {
     unsafe extern "C" {
         fn fesetenv(environment: *const c_void) -> c_int;
         #[cfg(all(target_arch = "powerpc64", target_env = "gnu"))]

@@ -1,6 +1,6 @@
 //! What the lanes of a warp compute together: shuffles, votes, matches and reductions.
 
-use crate::lanes::{Lanes, Mask, first, members, select};
+use crate::lanes::{Element, Lanes, Mask, first, members, select};
 use crate::limits::WARP_SIZE;
 use crate::ptx::types::Type;
 
@@ -58,11 +58,11 @@ impl Exchange {
                 return 1 << first(group);
             }
             Exchange::Vote(vote) => {
-                let ayes = select(group, |lane| a[lane] & 1 != 0);
+                let true_votes = select(group, |lane| a[lane] & 1 != 0);
                 for_all(if vote == Vote::Ballot {
-                    ayes.into()
+                    true_votes.into()
                 } else {
-                    vote.tally(ayes.count_ones(), group.count_ones())
+                    vote.tally(true_votes.count_ones(), group.count_ones())
                 });
             }
             Exchange::Reduce(reduction, ty) => {
@@ -76,14 +76,7 @@ impl Exchange {
                 });
                 for_all(reduced.unwrap_or_default() as u64);
             }
-            Exchange::Shuffle(mode) => {
-                return select(group, |lane| {
-                    let from = mode.source(lane, b[lane], c[lane]);
-                    // The ISA leaves open what a lane that takes no part supplies: we keep our own value.
-                    results[lane] = a[from.filter(|from| group >> from & 1 != 0).unwrap_or(lane)];
-                    from.is_some()
-                });
-            }
+            Exchange::Shuffle(mode) => return mode.apply(group, [a, b, c], results),
             Exchange::Match { all, ty } => {
                 return select(group, |lane| {
                     let alike = select(group, |other| (a[other] ^ a[lane]) & ty.mask() == 0);
@@ -98,17 +91,34 @@ impl Exchange {
 
 impl Vote {
     /// The result of a vote other than a ballot.
-    pub fn tally(self, ayes: u32, voters: u32) -> u64 {
+    pub fn tally(self, true_votes: u32, votes: u32) -> u64 {
         match self {
-            Vote::All => (ayes == voters).into(),
-            Vote::Any => (ayes != 0).into(),
-            Vote::Uniform => (ayes == 0 || ayes == voters).into(),
-            Vote::Ballot | Vote::Count => ayes.into(),
+            Vote::All => (true_votes == votes).into(),
+            Vote::Any => (true_votes != 0).into(),
+            Vote::Uniform => (true_votes == 0 || true_votes == votes).into(),
+            Vote::Ballot | Vote::Count => true_votes.into(),
         }
     }
 }
 
 impl Shuffle {
+    #[inline]
+    pub fn apply<T: Element>(
+        self,
+        group: Mask,
+        [a, b, c]: [&[T; WARP_SIZE]; 3],
+        results: &mut [T; WARP_SIZE],
+    ) -> Mask {
+        group
+            & (0..WARP_SIZE).fold(0, |inside, lane| {
+                let from = self.source(lane, b[lane].into(), c[lane].into());
+                // The ISA leaves open what a lane that takes no part supplies. NVIDIA's samples count on zero.
+                let read = from.unwrap_or(lane) % WARP_SIZE;
+                results[lane] = if group >> read & 1 != 0 { a[read] } else { T::default() };
+                inside | Mask::from(from.is_some()) << lane
+            })
+    }
+
     /// The lane to read, unless it is outside the segment. `c` packs the segment's mask and its bound.
     #[inline]
     pub fn source(self, lane: usize, b: u64, c: u64) -> Option<usize> {

@@ -32,7 +32,8 @@ pub fn formula(m: &mut Mnemonic, sources: usize) -> Option<Formula> {
             shape.numeric(2, move |sources| arithmetic(format, what, round, sources))
         }
         "fma" | "mad" => {
-            let round = rounding(m, "")?;
+            // Code for the first GPUs has `mad.f32` with no rounding.
+            let round = rounding(m, "").or((name == "mad").then_some(NEAREST))?;
             shape.numeric(3, move |sources| arithmetic(format, Arithmetic::MultiplyAdd, round, sources))
         }
         // a * (1/b), rounded twice. A subnormal b is scaled up first, and a subnormal 1/b is zero.
@@ -67,8 +68,10 @@ pub fn formula(m: &mut Mnemonic, sources: usize) -> Option<Formula> {
         // The ISA bounds the error of these without fixing their bits. Ours is about half a unit
         // in the last place.
         "rsqrt" | "sin" | "cos" | "lg2" | "ex2" | "tanh" if m.flag("approx") => {
-            let function: fn(f64) -> f64 = match m.name {
+            let function: fn(f64) -> f64 = match name {
                 "rsqrt" => |x| 1.0 / x.sqrt(),
+                "sin" if m.flag("2pi") => |turns| (turns % 1.0 * std::f64::consts::TAU).sin(),
+                "cos" if m.flag("2pi") => |turns| (turns % 1.0 * std::f64::consts::TAU).cos(),
                 "sin" => f64::sin,
                 "cos" => f64::cos,
                 "lg2" => f64::log2,

@@ -24,6 +24,15 @@ pub fn formula(m: &mut Mnemonic) -> Option<Formula> {
             Formula::new(ty, &[ty; 2], move |[a, b, ..]| fit(ty, v(a) + sign * v(b), saturate))
         }
         "mul" | "mad" | "mul24" | "mad24" => multiply(m, ty)?,
+        // A product without carries, as in a field of characteristic 2.
+        "clmad" if ty.bits == 64 => {
+            let shift = if m.one_of(&["hi", "lo"])? == "hi" { 64 } else { 0 };
+            Formula::new(ty, &[ty; 3], move |[a, b, c, _]| {
+                let product =
+                    (0..64).filter(|bit| b >> bit & 1 != 0).fold(0, |sum, bit| sum ^ u128::from(a) << bit);
+                (product >> shift) as u64 ^ c
+            })
+        }
         "sad" => Formula::new(ty, &[ty; 3], move |[a, b, c, _]| (v(c) + (v(a) - v(b)).abs()) as u64),
         "div" => Formula::new(ty, &[ty; 2], move |[a, b, ..]| divide(ty, a, b).0),
         "rem" => Formula::new(ty, &[ty; 2], move |[a, b, ..]| divide(ty, a, b).1),

@@ -12,13 +12,15 @@ mod float;
 mod formula;
 mod integer;
 mod lookup;
-mod mnemonic;
+pub mod matrix;
+pub mod mbarrier;
 mod narrow;
 mod primitive;
 mod real;
 mod specialized;
 mod video;
 
+use crate::ptx::mnemonic;
 pub use atomic::update_rule;
 pub use compare::{Relation, outcome};
 pub use formula::{Formula, Rule};

@@ -34,6 +34,10 @@ pub enum Operator {
     Not,
     ShiftLeft,
     ShiftRight,
+    /// `shf`, with a count that wraps.
+    Funnel {
+        is_left: bool,
+    },
     CountOnes,
     LeadingZeros,
     /// `bfe`
@@ -115,6 +119,7 @@ impl Primitive {
             ("not", _) => Not,
             ("shl", _) => ShiftLeft,
             ("shr", _) => ShiftRight,
+            ("shf", _) if m.flag("wrap") => Funnel { is_left: m.one_of(&["l", "r"])? == "l" },
             ("popc", _) => CountOnes,
             ("clz", _) => LeadingZeros,
             ("bfe", _) if !is_float => Extract,

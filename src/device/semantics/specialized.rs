@@ -11,17 +11,19 @@ macro_rules! integer_rule {
         let v = |slot: u64| slot as $host;
         let product = move |a, b| <$wide>::from(v(a)).wrapping_mul(v(b).into());
         Some(match $operator {
-            Operator::MultiplyWide => Rule::new(move |[a, b, ..]| product(a, b) as u64),
+            Operator::MultiplyWide => Rule::vectorized(move |[a, b, ..]| product(a, b) as u64),
             Operator::MultiplyAddWide => {
-                Rule::new(move |[a, b, c, _]| (product(a, b) as u64).wrapping_add(c))
+                Rule::vectorized(move |[a, b, c, _]| (product(a, b) as u64).wrapping_add(c))
             }
-            Operator::Minimum => Rule::new(move |[a, b, ..]| v(a).min(v(b)) as u64),
-            Operator::Maximum => Rule::new(move |[a, b, ..]| v(a).max(v(b)) as u64),
-            Operator::ShiftRight => Rule::new(move |[a, n, ..]| v(a).unbounded_shr(n as u32) as u64),
+            Operator::Minimum => Rule::vectorized(move |[a, b, ..]| v(a).min(v(b)) as u64),
+            Operator::Maximum => Rule::vectorized(move |[a, b, ..]| v(a).max(v(b)) as u64),
+            Operator::ShiftRight => Rule::vectorized(move |[a, n, ..]| v(a).unbounded_shr(n as u32) as u64),
             Operator::Compare(Relation(holds)) => {
-                Rule::new(move |[a, b, ..]| (holds & outcome(Some(v(a).cmp(&v(b)))) != 0).into())
+                Rule::vectorized(move |[a, b, ..]| (holds & outcome(Some(v(a).cmp(&v(b)))) != 0).into())
             }
-            Operator::Convert(to, _) if to.is_integer() => Rule::new(move |[a, ..]| to.extend(v(a) as u64)),
+            Operator::Convert(to, _) if to.is_integer() => {
+                Rule::vectorized(move |[a, ..]| to.extend(v(a) as u64))
+            }
             _ => return None,
         })
     }};
@@ -30,18 +32,21 @@ macro_rules! integer_rule {
 macro_rules! float_rule {
     ($operator:expr, $host:ty, $format:expr) => {{
         let v = |slot: u64| <$host>::from_bits(slot as _);
+        // The NaN of single precision is a constant, which leaves the loop over lanes without a branch.
+        let nan =
+            |sources: &[u64]| if $format == Format::Single { i32::MAX as u64 } else { $format.nan(sources) };
         let result =
-            |d: $host, sources: &[u64]| if d.is_nan() { $format.nan(sources) } else { d.to_bits().into() };
+            move |d: $host, sources: &[u64]| if d.is_nan() { nan(sources) } else { d.to_bits().into() };
         Some(match $operator {
-            Operator::Add => Rule::new(move |[a, b, ..]| result(v(a) + v(b), &[a, b])),
-            Operator::Subtract => Rule::new(move |[a, b, ..]| result(v(a) - v(b), &[a, b])),
-            Operator::Multiply => Rule::new(move |[a, b, ..]| result(v(a) * v(b), &[a, b])),
-            Operator::Divide => Rule::new(move |[a, b, ..]| result(v(a) / v(b), &[a, b])),
+            Operator::Add => Rule::vectorized(move |[a, b, ..]| result(v(a) + v(b), &[a, b])),
+            Operator::Subtract => Rule::vectorized(move |[a, b, ..]| result(v(a) - v(b), &[a, b])),
+            Operator::Multiply => Rule::vectorized(move |[a, b, ..]| result(v(a) * v(b), &[a, b])),
+            Operator::Divide => Rule::vectorized(move |[a, b, ..]| result(v(a) / v(b), &[a, b])),
             Operator::MultiplyAdd => {
-                Rule::new(move |[a, b, c, _]| result(v(a).mul_add(v(b), v(c)), &[a, b, c]))
+                Rule::vectorized(move |[a, b, c, _]| result(v(a).mul_add(v(b), v(c)), &[a, b, c]))
             }
             Operator::Compare(Relation(holds)) => {
-                Rule::new(move |[a, b, ..]| (holds & outcome(v(a).partial_cmp(&v(b))) != 0).into())
+                Rule::vectorized(move |[a, b, ..]| (holds & outcome(v(a).partial_cmp(&v(b))) != 0).into())
             }
             _ => return None,
         })
@@ -53,19 +58,20 @@ macro_rules! float_rule {
 pub fn specialized_rule(Primitive { operator, ty }: Primitive) -> Option<Rule> {
     let is_float = ty.format().is_some();
     Some(match operator {
-        Operator::Move => Rule::new(|[a, ..]| a),
-        Operator::Select => Rule::new(|[a, b, p, _]| if p & 1 != 0 { a } else { b }),
+        Operator::Move => Rule::vectorized(|[a, ..]| a),
+        Operator::Select => Rule::vectorized(|[a, b, p, _]| if p & 1 != 0 { a } else { b }),
+        Operator::Not => Rule::vectorized(|[a, ..]| !a),
         _ if ty == Type::F32 => return float_rule!(operator, f32, Format::Single),
         _ if is_float => return float_rule!(operator, f64, Format::Double),
         // The low bits of these results depend only on the low bits of the sources.
-        Operator::Add => Rule::new(|[a, b, ..]| a.wrapping_add(b)),
-        Operator::Subtract => Rule::new(|[a, b, ..]| a.wrapping_sub(b)),
-        Operator::Multiply => Rule::new(|[a, b, ..]| a.wrapping_mul(b)),
-        Operator::MultiplyAdd => Rule::new(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
-        Operator::And => Rule::new(|[a, b, ..]| a & b),
-        Operator::Or => Rule::new(|[a, b, ..]| a | b),
-        Operator::Xor => Rule::new(|[a, b, ..]| a ^ b),
-        Operator::ShiftLeft => Rule::new(|[a, n, ..]| a.unbounded_shl(n as u32)),
+        Operator::Add => Rule::vectorized(|[a, b, ..]| a.wrapping_add(b)),
+        Operator::Subtract => Rule::vectorized(|[a, b, ..]| a.wrapping_sub(b)),
+        Operator::Multiply => Rule::vectorized(|[a, b, ..]| a.wrapping_mul(b)),
+        Operator::MultiplyAdd => Rule::vectorized(|[a, b, c, _]| a.wrapping_mul(b).wrapping_add(c)),
+        Operator::And => Rule::vectorized(|[a, b, ..]| a & b),
+        Operator::Or => Rule::vectorized(|[a, b, ..]| a | b),
+        Operator::Xor => Rule::vectorized(|[a, b, ..]| a ^ b),
+        Operator::ShiftLeft => Rule::vectorized(|[a, n, ..]| a.unbounded_shl(n as u32)),
         _ => {
             return match (ty.kind == Kind::Signed, ty.bits) {
                 (true, 8) => integer_rule!(operator, i8, i16),
@@ -94,7 +100,7 @@ mod tests {
     /// Every spelling that has a specialized rule, with its formula.
     fn specialized_instructions() -> Vec<(String, Formula, Rule)> {
         const STEMS: &str = "mov selp add add.rn sub mul mul.lo mul.wide mad.lo mad.wide mad.rn fma.rn \
-            div.rn div.full min max and or xor shl shr";
+            div.rn div.full min max and or xor not shl shr";
         const RELATIONS: &str = "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan";
         const TYPES: &str = "pred b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
         let comparisons = RELATIONS.split(' ').map(|relation| format!("setp.{relation}"));

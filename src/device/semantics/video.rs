@@ -21,6 +21,7 @@ pub fn formula(m: &mut Mnemonic, selectors: &[&str]) -> Option<Formula> {
     let result = if name == "vset" { Kind::Unsigned } else { kind()? };
     let kinds = [result, kind()?, kind()?];
     let operation: Operation = match name {
+        "vmad" if parts == 1 => return multiply_add(m, kinds, selectors),
         "vadd" => Box::new(|a, b| a + b),
         "vsub" => Box::new(|a, b| a - b),
         "vabsdiff" => Box::new(|a, b| (a - b).abs()),
@@ -41,7 +42,7 @@ pub fn formula(m: &mut Mnemonic, selectors: &[&str]) -> Option<Formula> {
         _ => return None,
     };
     match (parts, selectors) {
-        (1, &[d, a, b] | &[d, a, b, ""]) => scalar(m, operation, kinds, [d, a, b]),
+        (1, [_, _, _] | [_, _, _, ""]) => scalar(m, operation, kinds, selectors),
         (_, &[d, a, b, ""]) => parallel(m, operation, kinds, [d, a, b], parts),
         _ => None,
     }
@@ -82,7 +83,28 @@ impl Field {
     }
 }
 
-fn scalar(m: &mut Mnemonic, operation: Operation, kinds: [Kind; 3], selectors: [&str; 3]) -> Option<Formula> {
+/// `vmad`, whose sources' selectors may start with a `-`. The sources alone decide whether it has a sign.
+fn multiply_add(m: &mut Mnemonic, kinds: [Kind; 3], selectors: &[&str]) -> Option<Formula> {
+    let &["", a, b, c @ ("" | "-")] = selectors else { return None };
+    let (negates_product, negates_c, plus_one) =
+        (a.starts_with('-') != b.starts_with('-'), c == "-", m.flag("po"));
+    if [negates_product, negates_c, plus_one].into_iter().filter(|&is_set| is_set).count() > 1 {
+        return None;
+    }
+    let field = |selector: &str, kind| Field::selected(selector.trim_start_matches('-'), kind);
+    let (left, right) = (field(a, kinds[1])?, field(b, kinds[2])?);
+    let is_signed = kinds[1..].contains(&Kind::Signed) || negates_product || negates_c;
+    let (result, saturate) = (Field::nth(if is_signed { Type::S32 } else { Type::U32 }, 0), m.flag("sat"));
+    let scale: u32 = m.one_of(&["shr7", "shr15"]).map_or(Some(0), |scale| scale[3..].parse().ok())?;
+    Some(Formula::new(WORD, &[WORD; 3], move |[a, b, c, _]| {
+        let signed = |value: i128, is_negated| if is_negated { -value } else { value };
+        let sum = signed(left.read(a) * right.read(b), negates_product) + signed(result.read(c), negates_c);
+        result.clamp((sum + i128::from(plus_one)) >> scale, saturate) as u64
+    }))
+}
+
+/// Without a merge or a second operation, a third source may be there, and counts for nothing.
+fn scalar(m: &mut Mnemonic, operation: Operation, kinds: [Kind; 3], selectors: &[&str]) -> Option<Formula> {
     let field = |i: usize| Field::selected(selectors[i], kinds[i]);
     let (target, left, right) = (field(0)?, field(1)?, field(2)?);
     let saturate = m.flag("sat");
@@ -96,7 +118,7 @@ fn scalar(m: &mut Mnemonic, operation: Operation, kinds: [Kind; 3], selectors: [
             _ => None,
         }
     });
-    let sources = &[WORD; 3][..2 + usize::from(merges || secondary.is_some())];
+    let sources = &[WORD; 3][..2 + usize::from(merges || secondary.is_some() || selectors.len() == 4)];
     Some(Formula::new(WORD, sources, move |[a, b, c, _]| {
         let value = target.clamp(operation(left.read(a), right.read(b)), saturate);
         target.merge(secondary.map_or(value, |combine| combine(value, target.read(c))), c)

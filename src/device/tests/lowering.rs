@@ -95,11 +95,14 @@ fn the_dump_shows_typed_instructions_in_blocks() {
 }
 
 #[test]
-fn decoding_finds_a_fault_in_a_function_that_is_never_called() {
-    let (_, module) =
-        load(&[".version 7.8 \n.target sm_70 \n.address_size 64 \n.func unused { bogus; }"]).unwrap();
+fn decoding_finds_what_the_device_lacks_in_a_function_that_is_never_called() {
+    let text = ".version 7.8 \n.target sm_70 \n.address_size 64
+        .func unused { .reg .b64 %t; .reg .b32 %r; txq.width.b32 %r, [%t], 1; }";
+    let (_, module) = load(&[text]).unwrap();
     let error = (0..module.program().functions.len()).try_for_each(|function| module.decode(function));
-    assert!(error.unwrap_err().to_string().starts_with("image:4: 'bogus' is not an instruction"));
+    assert!(
+        error.unwrap_err().to_string().starts_with("image:4: 'txq.width.b32' needs a handle in brackets")
+    );
 }
 
 #[test]

@@ -4,40 +4,24 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::liveness::Liveness;
-use super::register_set::RegisterSet;
-use crate::ir::{Body, Op, Order};
+use crate::ir::Body;
 
 pub struct Facts {
     pub liveness: Liveness,
-    /// The predicates that guard an atomic operation, as the one does that picks GCC's leading lane.
-    pub atomic_guards: RegisterSet,
-    /// From each loop's header to just after its last way back.
+    /// From each loop's header to just after its last way back. With several entries, loops may overlap.
     loops: BTreeMap<usize, usize>,
-    /// The instructions that count on the lanes of a warp being in step, in order.
-    in_step: Vec<usize>,
-}
-
-/// Code from before `.sync` has lanes talk through volatile memory and plain shuffles.
-fn counts_on_lockstep(op: &Op) -> bool {
-    matches!(op, Op::Collective(collective) if collective.members.is_none())
-        || op.access().is_some_and(|access| access.order != Order::Plain)
+    /// Each way back and its header, in order.
+    back_edges: Vec<(usize, usize)>,
 }
 
 impl Facts {
     pub fn of(body: &Body) -> Option<Facts> {
-        let numbered = || body.instructions.iter().enumerate();
+        let numbered = body.instructions.iter().enumerate();
         let jumps =
-            numbered().flat_map(|(pc, from)| from.op.targets().iter().map(move |&to| (to as usize, pc + 1)));
-        let atomics = body.instructions.iter().filter(|instruction| matches!(instruction.op, Op::Atomic(_)));
-        Some(Facts {
-            liveness: Liveness::of(body)?,
-            atomic_guards: RegisterSet::of(body, atomics.filter_map(|atomic| Some(atomic.guard?.predicate))),
-            loops: jumps.filter(|(header, end)| header < end).collect(),
-            in_step: numbered()
-                .filter(|(_, instruction)| counts_on_lockstep(&instruction.op))
-                .map(|(pc, _)| pc)
-                .collect(),
-        })
+            numbered.flat_map(|(pc, from)| from.op.targets().iter().map(move |&to| (pc, to as usize)));
+        let back_edges: Vec<_> = jumps.filter(|(pc, header)| header <= pc).collect();
+        let loops = back_edges.iter().map(|&(pc, header)| (header, pc + 1)).collect();
+        Some(Facts { liveness: Liveness::of(body)?, loops, back_edges })
     }
 
     pub fn loop_at(&self, header: usize) -> Option<Range<usize>> {
@@ -53,9 +37,9 @@ impl Facts {
             .filter(move |range| range.contains(&pc))
     }
 
-    pub fn needs_lockstep(&self, range: Range<usize>) -> bool {
-        self.in_step
-            .get(self.in_step.partition_point(|&pc| pc < range.start))
-            .is_some_and(|pc| range.contains(pc))
+    /// Where some instructions may jump back to.
+    pub fn headers_from(&self, range: Range<usize>) -> impl Iterator<Item = usize> {
+        let later = &self.back_edges[self.back_edges.partition_point(|&(pc, _)| pc < range.start)..];
+        later.iter().take_while(move |&&(pc, _)| pc < range.end).map(|&(_, header)| header)
     }
 }

@@ -8,7 +8,6 @@ use proptest::test_runner::RngSeed;
 
 use super::run;
 use crate::Native;
-use crate::ptx::float::Format;
 use crate::ptx::types::Type;
 use crate::runtime::Cause;
 use crate::semantics::{Formula, Primitive, formula_of};
@@ -39,7 +38,7 @@ const EDGES: [u64; 20] = [
 /// Every spelling that is a primitive, and a few that are not.
 fn instructions() -> Vec<(String, Formula)> {
     const STEMS: &str = "mov add sub and or xor not shl shr mul mul.lo mul.hi mul.wide mad.lo mad.wide div div.rn rem \
-        rcp.rn sqrt.rn fma.rn neg abs min max copysign popc clz bfe selp";
+        rcp.rn sqrt.rn fma.rn neg abs min max copysign popc clz bfe selp shf.l.wrap shf.r.wrap";
     const RELATIONS: &str = "eq ne lt le gt ge lo hs equ neu ltu leu gtu geu num nan";
     const TYPES: &str = "pred b16 b32 b64 u8 u16 u32 u64 s8 s16 s32 s64 f32 f64";
     let comparisons =
@@ -105,16 +104,8 @@ fn compare(block: u32, has_own_row: bool, constants: Option<[u64; 3]>) {
     let [expected, actual] = [Native::Never, Native::Always]
         .map(|native| run(&text, blocks, [block, 1, 1], &words, native).unwrap());
     for (expected, actual) in expected.chunks(3 + all.len()).zip(actual.chunks(3 + all.len())) {
-        // Which of two NaNs is passed on depends on the order of operands, which compilers may change.
-        let has_two_nans =
-            expected[..3].iter().filter(|&&operand| Format::Double.is_nan(operand)).count() > 1;
         for ((name, _), (&wanted, &got)) in all.iter().zip(expected.iter().zip(actual).skip(3)) {
-            let is_open = has_two_nans && Format::Double.is_nan(wanted) && Format::Double.is_nan(got);
-            assert!(
-                wanted == got || is_open,
-                "{name} of {:x?} gives {got:x}, not {wanted:x}",
-                &expected[..3]
-            );
+            assert!(wanted == got, "{name} of {:x?} gives {got:x}, not {wanted:x}", &expected[..3]);
         }
     }
 }
@@ -127,6 +118,13 @@ fn primitives_agree_on_one_lane() {
 #[test]
 fn primitives_agree_on_lanes_that_differ() {
     compare(30, true, None);
+}
+
+#[test]
+fn primitives_agree_on_lanes_that_differ_and_constants() {
+    for [b, c] in [[0, 1], [u64::MAX, 0], [7, 9], [32, 32]] {
+        compare(30, true, Some([0, b, c]));
+    }
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn run(text: &str, blocks: u32, block: [u32; 3], words: &[u64], native: Native) 
     let mut bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     let buffer = device.allocate(bytes.len() as u64).unwrap().whole();
     buffer.write(&bytes);
-    let usual = Launch::new(module.clone(), kernel, buffer.address.to_le_bytes().into());
+    let usual = Launch::new(module.clone(), kernel, buffer.address().to_le_bytes().into());
     let outcome = device.run(Launch { grid: [blocks, 1, 1], block, ..usual });
     if native != Native::Hot {
         assert_eq!(module.accelerator.has_generated_code(), native == Native::Always);

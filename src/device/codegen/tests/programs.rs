@@ -12,8 +12,11 @@ use crate::Native;
 const REGISTERS: usize = 6;
 const FUNCTIONS: usize = 2;
 const MOST_THREADS: usize = 72;
-/// Two words for the whole grid, two for each warp, and then those of each thread.
-const WORDS: usize = 8 + REGISTERS * MOST_THREADS;
+const MOST_BLOCKS: usize = 40;
+const MOST_WARPS: usize = MOST_THREADS.div_ceil(32);
+/// First come words for the whole grid and those of each thread, and then two for each warp of each block.
+const FIRST_OF_WARPS: usize = 8 + REGISTERS * MOST_THREADS;
+const WORDS: usize = FIRST_OF_WARPS + 2 * MOST_WARPS * MOST_BLOCKS;
 const DECLARATIONS: &str =
     ".reg .b32 %r<6>, %t, %u, %i<4>; .reg .b64 %a; .reg .f32 %f; .reg .pred %p; .local .b32 own[4];";
 
@@ -151,7 +154,8 @@ fn program(choices: &[u8]) -> String {
     }
     author.line(format!(
         ".entry test (.param .u64 words) {{ {start} .reg .b64 %memory, %warp; .reg .b32 %thread, %threads;
-        ld.param.u64 %memory, [words]; mad.wide.u32 %warp, %warpid, 16, %memory; add.u64 %warp, %warp, 16;
+        ld.param.u64 %memory, [words]; mad.lo.u32 %t, %ctaid.x, {MOST_WARPS}, %warpid;
+        mad.wide.u32 %warp, %t, 16, %memory; add.u64 %warp, %warp, 8 * {FIRST_OF_WARPS};
         mul.lo.u32 %threads, %ntid.x, %ntid.y; mov.u32 %r0, %ctaid.x; ld.u32 %r1, [%memory+12];"
     ));
     let (numbering, is_uniform) = ("mad.lo.u32 %thread, %tid.y, %ntid.x, %tid.x;", author.choose(2) == 0);
@@ -207,7 +211,7 @@ proptest! {
     ) {
         let (text, mut words) = (program(&choices), [0; WORDS]);
         words[1] = 0x1234_5678 << 32;
-        let blocks = if native == Native::Hot { 40 } else { 3 };
+        let blocks = if native == Native::Hot { MOST_BLOCKS as u32 } else { 3 };
         let expected = run(&text, blocks, block, &words, Native::Never).unwrap();
         prop_assert!(run(&text, blocks, block, &words, native) == Ok(expected), "{}", text);
     }

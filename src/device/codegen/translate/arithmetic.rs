@@ -5,14 +5,16 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
-use super::translator::{Held, Translator};
+use super::floats::compare_floats;
+use super::held::Held;
+use super::translator::Translator;
 use super::values::{host_type, integer_type};
-use crate::codegen::context::apply;
+use crate::codegen::callbacks::compute::apply;
 use crate::ir::{Compute, Guard, Reg};
 use crate::ptx::types::Type;
 use crate::semantics::{Operator, Primitive, Relation, Rule};
 
-fn condition(Relation(outcomes): Relation, is_signed: bool) -> IntCC {
+pub fn condition(Relation(outcomes): Relation, is_signed: bool) -> IntCC {
     use IntCC::*;
     let signed =
         [SignedLessThan, Equal, SignedLessThanOrEqual, SignedGreaterThan, NotEqual, SignedGreaterThanOrEqual];
@@ -65,7 +67,6 @@ impl Translator<'_> {
         let (if_true, if_false) = if guard.sense { (new, old) } else { (old, new) };
         let chosen = self.out.ins().select(truth, if_true, if_false);
         self.hold(compute.d, Held::Value(chosen));
-        self.findings.instructions += 1;
         true
     }
 
@@ -138,13 +139,13 @@ impl Translator<'_> {
     fn compare(&mut self, relation: Relation, ty: Type, a: Reg, b: Reg) -> Value {
         let [a, b] = [a, b].map(|source| self.number(source, host_type(ty)));
         if ty.format().is_some() {
-            self.compare_floats(relation, a, b)
+            compare_floats(&mut self.out, relation, a, b)
         } else {
             self.out.ins().icmp(condition(relation, ty.is_signed()), a, b)
         }
     }
 
-    fn logic(&mut self, operator: Operator, a: Value, b: Value) -> Option<Value> {
+    pub fn logic(&mut self, operator: Operator, a: Value, b: Value) -> Option<Value> {
         Some(match operator {
             Operator::And => self.out.ins().band(a, b),
             Operator::Or => self.out.ins().bor(a, b),
@@ -183,14 +184,18 @@ impl Translator<'_> {
             ShiftLeft | ShiftRight => self.shift(operator == ShiftLeft, ty, a, sources[1]),
             CountOnes => self.out.ins().popcnt(a),
             LeadingZeros => self.out.ins().clz(a),
+            Funnel { is_left } => {
+                let [low, high] = [a, b].map(|half| self.resize(half, I64, false));
+                let high = self.out.ins().ishl_imm(high, 32);
+                let (count, both) = (self.get(sources[2], I32), self.out.ins().bor(high, low));
+                let count = self.out.ins().band_imm(count, 31);
+                let shifted =
+                    if is_left { self.out.ins().ishl(both, count) } else { self.out.ins().ushr(both, count) };
+                self.out.ins().ushr_imm(shifted, if is_left { 32 } else { 0 })
+            }
             Extract => {
-                let (Held::Constant(start), Held::Constant(length @ 1..=64)) =
-                    (self.held(sources[1]), self.held(sources[2]))
-                else {
-                    return None;
-                };
-                let above = u64::from(ty.bits).checked_sub(start.checked_add(length)?)?;
-                let (raised, below) = (self.out.ins().ishl_imm(a, above as i64), (above + start) as i64);
+                let (above, below) = self.constant_field(ty, sources[1], sources[2])?;
+                let raised = self.out.ins().ishl_imm(a, above);
                 if is_signed {
                     self.out.ins().sshr_imm(raised, below)
                 } else {
@@ -199,6 +204,16 @@ impl Translator<'_> {
             }
             _ => return self.logic(operator, a, b),
         })
+    }
+
+    /// How far `bfe` shifts left and then right, if its field is constant and lies within the value.
+    pub fn constant_field(&self, ty: Type, start: Reg, length: Reg) -> Option<(i64, i64)> {
+        let (Held::Constant(start), Held::Constant(length @ 1..=64)) = (self.held(start), self.held(length))
+        else {
+            return None;
+        };
+        let above = u64::from(ty.bits).checked_sub(start.checked_add(length)?)?;
+        Some((above as i64, (above + start) as i64))
     }
 
     /// PTX does not take the count modulo the width, as the hosts do.

@@ -3,14 +3,17 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::types::{I8, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
+use super::held::Held;
 use super::translator::{Start, TRUSTED, Translator, field};
-use crate::codegen::context::{DIRECT_ARGUMENTS, FAILED, MOST_ARGUMENTS, SUSPENDED, allocate, release};
+use crate::codegen::callbacks::calls::{FAILED, allocate, release};
+use crate::codegen::context::{DIRECT_ARGUMENTS, MOST_ARGUMENTS, SUSPENDED};
 use crate::codegen::slots::{Slot, Slots};
-use crate::codegen::unit::{Mode, Reason};
+use crate::codegen::unit::Reason;
 use crate::ir::{Call, Callee, FRAME, Reg, STACK};
+use crate::limits::MOST_STACK_BYTES;
 use crate::memory::Region;
 use crate::memory::layout::FUNCTION_SPACING;
 use crate::ptx::builtins::Builtin;
@@ -18,21 +21,20 @@ use crate::ptx::builtins::Builtin;
 impl Translator<'_> {
     pub fn call(&mut self, call: &Call) -> bool {
         // Callable units take it that the lanes agree on `%tid.y`.
-        let is_possible = call.arguments.len().max(call.results.len()) <= MOST_ARGUMENTS
-            && (self.mode != Mode::Uniform || self.request.is_flat);
+        let is_possible =
+            call.arguments.len().max(call.results.len()) <= MOST_ARGUMENTS && self.request.situation.is_flat;
+        self.commit(self.pc);
         let Some(slot) = is_possible.then(|| self.slot(&call.callee)).flatten() else {
             return self.leave_for_interpreter();
         };
-        (self.findings.has_call, self.findings.needs_lockstep) = (true, true);
         let mut arguments = vec![self.context, self.fuel];
-        if let Some((lane, _)) = self.lane {
-            let stack = self.stack();
-            self.out.ins().store(TRUSTED, lane, self.context, field!(lane));
-            self.out.ins().store(TRUSTED, stack, self.context, field!(stack));
-            arguments[1] = self.out.ins().load(I64, TRUSTED, self.context, field!(fuel));
+        if matches!(self.request.start, Start::Frame(..)) {
+            let (lanes, is_single) = (self.active(), self.constant(I8, self.is_single().into()));
+            self.out.ins().store(TRUSTED, lanes, self.context, field!(lanes));
+            self.out.ins().store(TRUSTED, is_single, self.context, field!(is_single));
         }
         arguments.extend(self.pass(call.arguments.iter().copied(), DIRECT_ARGUMENTS));
-        let column = offset_of!(Slot, code) + 8 * Slots::column(self.mode);
+        let column = offset_of!(Slot, code) + 8 * Slots::column(self.is_single());
         let code = self.out.ins().load(I64, TRUSTED, slot, column as i32);
         let instruction = self.call_address(code, &arguments, 2);
         let [fuel, first] = [0, 1].map(|index| self.out.func.dfg.inst_results(instruction)[index]);
@@ -40,19 +42,12 @@ impl Translator<'_> {
         let (suspended, mut kept) = (self.cold_block(), self.live_bindings(self.pc + 1));
         kept.retain(|(register, _)| !call.results.contains(register));
         self.within(suspended, |this| {
-            let left = if this.lane.is_some() {
-                fuel
-            } else {
-                this.out.ins().load(I64, TRUSTED, this.context, field!(fuel))
-            };
+            let left = this.out.ins().load(I64, TRUSTED, this.context, field!(fuel));
             this.exit_with(this.pc, Reason::InCall, left, &kept);
         });
         let has_returned = self.out.ins().icmp_imm(IntCC::NotEqual, fuel, SUSPENDED);
         self.require(has_returned, suspended);
-        match self.lane {
-            Some(_) => _ = self.out.ins().store(TRUSTED, fuel, self.context, field!(fuel)),
-            None => self.fuel = fuel,
-        }
+        (self.fuel, self.checkpoint) = (fuel, None);
         for (index, &register) in call.results.iter().enumerate() {
             let value = if index == 0 {
                 first
@@ -73,7 +68,7 @@ impl Translator<'_> {
             }
             Callee::Indirect { address, prototype } => (*address, self.request.slots.number_of(prototype)?),
         };
-        let (address, otherwise) = (self.get(address, I64), self.side_exit(self.pc, Reason::Interpret));
+        let (address, otherwise) = (self.get(address, I64), self.side_exit(Reason::Interpret));
         let offset = self.out.ins().iadd_imm(address, -(Region::Code.base() as i64));
         let function = self.out.ins().rotr_imm(offset, i64::from(FUNCTION_SPACING.ilog2()));
         let exists = self.out.ins().icmp_imm(IntCC::UnsignedLessThan, function, slots.len() as i64);
@@ -100,10 +95,7 @@ impl Translator<'_> {
 
     pub fn leave_function(&mut self) -> bool {
         let results = self.body.results.clone();
-        self.findings.needs_lockstep |= !self.request.is_kernel;
-        if matches!(self.request.start, Start::Frame(_))
-            || !results.clone().all(|register| self.held(register).is_uniform())
-        {
+        if matches!(self.request.start, Start::Frame(..)) || !self.are_uniform(results.clone()) {
             return self.leave_for_interpreter();
         }
         let first = self.pass(results, 1)[0];
@@ -114,8 +106,8 @@ impl Translator<'_> {
     pub fn call_driver(&mut self, builtin: Builtin, d: Reg, arguments: &[Reg]) -> bool {
         let (function, &[argument]) = (
             match builtin {
-                Builtin::Malloc if self.mode == Mode::Single => allocate as *const (),
-                Builtin::Free if self.mode == Mode::Single => release as *const (),
+                Builtin::Malloc if self.is_single() => allocate as *const (),
+                Builtin::Free if self.is_single() => release as *const (),
                 _ => return self.leave_for_interpreter(),
             },
             arguments,
@@ -126,16 +118,23 @@ impl Translator<'_> {
         let result = self.call_back(function, &arguments);
         let has_worked = self.out.ins().icmp_imm(IntCC::NotEqual, result, FAILED as i64);
         self.assume(has_worked);
+        self.checkpoint = None;
         self.set(d, result, self.body.mask(d));
         true
     }
 
     pub fn reserve(&mut self, bytes: Reg, alignment: u64) -> bool {
         let (left, wanted) = (self.get(STACK, I64), self.get(bytes, I64));
-        let fits = self.out.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, left, wanted);
-        self.assume(fits);
         let lowered = self.out.ins().isub(left, wanted);
         let aligned = self.out.ins().band_imm(lowered, -(alignment as i64));
+        // Below the floor, the interpreter has the stack to fill or an overflow to report.
+        let floor = self.fixed(I64, field!(stack_floor));
+        let mut fits = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, aligned, floor);
+        if !matches!(self.held(bytes), Held::Constant(..=MOST_STACK_BYTES)) {
+            let is_small = self.out.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, left, wanted);
+            fits = self.out.ins().band(fits, is_small);
+        }
+        self.assume(fits);
         self.set(STACK, aligned, u64::MAX);
         true
     }

@@ -1,37 +1,66 @@
 //! Single and double precision. The hosts compute what a GPU does, but for the bits of a NaN.
 
+use cranelift_codegen::cursor::FuncCursor;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F64, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::types::{F32, F64, F64X2, I64};
+use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
-use super::translator::{Held, Translator};
+use super::held::Held;
+use super::translator::Translator;
 use super::values::host_type;
-use crate::codegen::executable::has_modern_floats;
+use crate::codegen::executable::{HAS_GPU_NANS, has_modern_floats};
 use crate::ir::Compute;
 use crate::ptx::float::{NEAREST, Round};
 use crate::ptx::types::Type;
 use crate::semantics::{Operator, Relation};
 
+/// This and `round` take scalars or vectors.
+pub fn compare_floats(out: &mut FuncCursor, Relation(outcomes): Relation, a: Value, b: Value) -> Value {
+    use FloatCC::*;
+    // The unordered relations are the complements of the ordered ones, which both hosts have.
+    let is_complement = outcomes & Relation::UNORDERED != 0;
+    let truth = match if is_complement { !outcomes & 7 } else { outcomes } {
+        5 => {
+            let (is_less, is_greater) = (out.ins().fcmp(LessThan, a, b), out.ins().fcmp(GreaterThan, a, b));
+            out.ins().bor(is_less, is_greater)
+        }
+        2 if is_complement => return out.ins().fcmp(NotEqual, a, b),
+        1 => out.ins().fcmp(LessThan, a, b),
+        2 => out.ins().fcmp(Equal, a, b),
+        3 => out.ins().fcmp(LessThanOrEqual, a, b),
+        4 => out.ins().fcmp(GreaterThan, a, b),
+        6 => out.ins().fcmp(GreaterThanOrEqual, a, b),
+        _ => out.ins().fcmp(Ordered, a, b),
+    };
+    match (is_complement, out.func.dfg.value_type(truth).is_vector()) {
+        (false, _) => truth,
+        (_, true) => out.ins().bnot(truth),
+        _ => out.ins().icmp_imm(IntCC::Equal, truth, 0),
+    }
+}
+
+/// The host must have modern floats.
+pub fn round(out: &mut FuncCursor, value: Value, direction: Round) -> Value {
+    match direction {
+        Round::TowardZero => out.ins().trunc(value),
+        Round::TowardNegative => out.ins().floor(value),
+        Round::TowardPositive => out.ins().ceil(value),
+        _ => out.ins().nearest(value),
+    }
+}
+
 impl Translator<'_> {
-    pub fn compare_floats(&mut self, Relation(outcomes): Relation, a: Value, b: Value) -> Value {
-        use FloatCC::*;
-        // The unordered relations are the complements of the ordered ones, which both hosts have.
-        let is_complement = outcomes & Relation::UNORDERED != 0;
-        let truth = match if is_complement { !outcomes & 7 } else { outcomes } {
-            5 => {
-                let (is_less, is_greater) =
-                    (self.out.ins().fcmp(LessThan, a, b), self.out.ins().fcmp(GreaterThan, a, b));
-                self.out.ins().bor(is_less, is_greater)
-            }
-            2 if is_complement => return self.out.ins().fcmp(NotEqual, a, b),
-            1 => self.out.ins().fcmp(LessThan, a, b),
-            2 => self.out.ins().fcmp(Equal, a, b),
-            3 => self.out.ins().fcmp(LessThanOrEqual, a, b),
-            4 => self.out.ins().fcmp(GreaterThan, a, b),
-            6 => self.out.ins().fcmp(GreaterThanOrEqual, a, b),
-            _ => self.out.ins().fcmp(Ordered, a, b),
-        };
-        if is_complement { self.out.ins().icmp_imm(IntCC::Equal, truth, 0) } else { truth }
+    /// Of two NaNs, x86-64 passes on the first operand's. Cranelift would swap the operands to use one
+    /// straight from memory, so this hides a load from it.
+    fn kept_first(&mut self, value: Value) -> Value {
+        let dfg = &self.out.func.dfg;
+        let is_loaded =
+            dfg.value_def(value).inst().is_some_and(|inst| dfg.insts[inst].opcode() == Opcode::Load);
+        if !HAS_GPU_NANS || !is_loaded || self.type_of(value) != F64 {
+            return value;
+        }
+        let vector = self.out.ins().scalar_to_vector(F64X2, value);
+        self.out.ins().extractlane(vector, 0)
     }
 
     pub fn float_arithmetic(&mut self, operator: Operator, ty: Type, compute: &Compute) -> Option<()> {
@@ -44,12 +73,14 @@ impl Translator<'_> {
             return Some(());
         }
         let [a, b, c] = [0, 1, 2].map(|index| self.number(compute.sources[index], own));
+        let a = if matches!(operator, Add | Multiply | MultiplyAdd) { self.kept_first(a) } else { a };
         let result = match operator {
             Add => self.out.ins().fadd(a, b),
             Subtract => self.out.ins().fsub(a, b),
             Multiply => self.out.ins().fmul(a, b),
             Divide => self.out.ins().fdiv(a, b),
-            MultiplyAdd if has_modern_floats() => self.out.ins().fma(a, b, c),
+            // On x86-64, Cranelift's second factor is the one whose NaN wins.
+            MultiplyAdd if has_modern_floats() => self.out.ins().fma(b, a, c),
             Reciprocal => {
                 let one = self.constant(own, ty.format()?.encode(1.0, NEAREST));
                 self.out.ins().fdiv(one, a)
@@ -88,8 +119,7 @@ impl Translator<'_> {
     fn set_number(&mut self, compute: &Compute, result: Value) {
         let held = if self.type_of(result) == F32 {
             Held::HostFloat(result)
-        } else if cfg!(target_arch = "x86_64") {
-            // In double precision, its NaNs are a GPU's.
+        } else if HAS_GPU_NANS {
             Held::Value(result)
         } else {
             let (is_nan, by_rule) = (self.is_nan(result), |this: &mut Self| {
@@ -102,13 +132,8 @@ impl Translator<'_> {
         self.hold(compute.d, held);
     }
 
-    fn round(&mut self, value: Value, round: Round) -> Option<Value> {
-        has_modern_floats().then(|| match round {
-            Round::TowardZero => self.out.ins().trunc(value),
-            Round::TowardNegative => self.out.ins().floor(value),
-            Round::TowardPositive => self.out.ins().ceil(value),
-            _ => self.out.ins().nearest(value),
-        })
+    fn round(&mut self, value: Value, direction: Round) -> Option<Value> {
+        has_modern_floats().then(|| round(&mut self.out, value, direction))
     }
 
     pub fn convert_float(

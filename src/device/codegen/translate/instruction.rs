@@ -1,31 +1,34 @@
-//! Walks the blocks, and decides for each instruction whether this unit can do it.
+//! Walks the blocks, and decides for each instruction how this unit can do it.
 
-use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::condcodes::IntCC;
 
-use super::translator::{Held, Translator};
-use crate::codegen::analysis::{Verdict, group_accesses};
-use crate::codegen::unit::{Mode, Reason};
-use crate::interpret::Arrival;
-use crate::ir::{Barrier, Guard, Instruction, Op, Special};
-use crate::limits::{BARRIERS, WARP_SIZE};
+use super::held::Held;
+use super::translator::Translator;
+use crate::codegen::analysis::group_accesses;
+use crate::interpret::Interest;
+use crate::ir::{Access, Compute, Guard, Instruction, Op, Reg, Sign, Special};
+use crate::memory::AccessKind;
+use crate::ptx::types::Space;
 
 impl Translator<'_> {
     pub fn translate_blocks(&mut self) {
-        self.defer(0, self.request.pc);
-        while let Some((place, edges)) = self.pending.pop_first() {
-            (self.lap, self.pc) = place;
+        self.defer(self.request.pc);
+        while let Some((pc, edges)) = self.pending.pop_first() {
+            self.pc = pc;
             self.join(edges);
-            if self.body.instructions[self.pc].starts_block || place == (0, self.request.pc) {
-                let rest = if self.request.is_cautious { 0..0 } else { self.body.block_from(self.pc) };
-                (self.groups, self.retry) = (group_accesses(self.body, rest), None);
-                self.group_addresses.clear();
+            if self.body.instructions[pc].starts_block || pc == self.request.pc {
+                let is_alone = self.request.is_cautious || self.request.interest != Interest::Nothing;
+                let rest = if is_alone { 0..0 } else { self.body.block_from(pc) };
+                self.groups = group_accesses(self.body, rest);
             }
+            self.group_addresses.clear();
             while self.instruction() {
+                self.findings.instructions += 1;
                 let next = self.pc + 1;
                 if self.body.instructions[next].starts_block
-                    || self.pending.contains_key(&(self.lap, next))
-                    || next >= self.end
+                    || self.pending.contains_key(&next)
+                    || next >= self.request.end
                 {
                     self.go_on(next);
                     break;
@@ -37,113 +40,171 @@ impl Translator<'_> {
 
     /// Like those that it calls, this returns whether the current block goes on to the next instruction.
     fn instruction(&mut self) -> bool {
-        let Instruction { guard, op, .. } = &self.body.instructions[self.pc];
-        if self.verdicts.get(&self.pc) == Some(&Verdict::Gathers) {
-            self.hand_over();
-            return false;
+        let instruction @ Instruction { guard, op, .. } = &self.body.instructions[self.pc];
+        if self.graph.is_crowded() {
+            self.commit(self.pc);
         }
-        match *guard {
-            None => {}
-            Some(guard) if self.held(guard.predicate).is_uniform() => {
-                match (self.held(guard.predicate), op) {
-                    (Held::Constant(bits), _) if (bits & 1 != 0) != guard.sense => return true,
-                    (Held::Constant(_), _) => {}
-                    (_, Op::Compute(compute)) if self.compute_if(guard, compute) => return true,
-                    (_, &Op::Jump { target, cost }) if self.repeat_if(guard, target as usize, cost) => {
-                        return true;
-                    }
-                    _ => self.skip_unless(guard),
-                }
-            }
-            Some(guard) => return self.lead(guard, op) || self.leave_for_lanes(),
+        self.shorten_chains();
+        if let Some(goes_on) = self.watched(instruction) {
+            return goes_on;
         }
-        self.operation(op)
-    }
-
-    fn skip_unless(&mut self, guard: Guard) {
-        let (passes, does, skips) = (self.passes(guard), self.new_block(), self.new_block());
-        self.out.ins().brif(passes, does, &[], skips, &[]);
-        self.within(skips, |this| this.go_on(this.pc + 1));
-        self.out.goto_bottom(does);
-    }
-
-    fn operation(&mut self, op: &Op) -> bool {
-        match op {
-            Op::Barrier(barrier) => return self.leave_at_barrier(barrier),
-            Op::Exit
-            | Op::Trap(_)
-            | Op::Sleep { .. }
-            | Op::AsyncCopy(_)
-            | Op::Read { special: Special::Clock(_), .. } => {
-                return self.leave_for_interpreter();
-            }
-            Op::Return => return self.leave_function(),
-            _ if self.mode == Mode::Lanes
-                && self.verdicts.get(&self.pc).is_none_or(|&verdict| verdict == Verdict::Stops) =>
+        let Some(guard) = *guard else { return self.operation(op, None) };
+        match (self.held(guard.predicate), op) {
+            (Held::Constant(bits), _) => (bits & 1 != 0) != guard.sense || self.operation(op, None),
+            (held, _) if !held.is_uniform() => self.operation_for_some(op, guard),
+            (_, Op::Compute(compute)) if self.compute_if(guard, compute) => true,
+            (_, Op::Compute(compute))
+                if self.has_rows() && !self.are_uniform(op.sources().chain([compute.d])) =>
             {
-                self.hand_over();
-                return false;
+                self.compute_for_some(compute, guard)
             }
-            Op::Compute(compute) if self.compute_from_lane(compute) => return true,
-            Op::Collective(collective) => return self.exchange(collective),
-            _ if !op.sources().all(|source| self.held(source).is_uniform()) => return self.leave_for_lanes(),
-            _ => {}
-        }
-        let goes_on = match op {
-            Op::Compute(compute) => {
-                self.compute(compute);
+            (_, &Op::Jump { target, cost }) => {
+                self.commit(self.pc);
+                let passes = self.passes(guard);
+                self.branch_if(passes, target as usize, cost);
                 true
             }
-            &Op::Read { d, special } => self.read(d, special),
-            Op::Load { access, d } => self.load(access, d),
-            Op::Store { access, values } => self.store(access, values),
-            Op::Atomic(_) if self.mode == Mode::Uniform => return self.leave_for_lanes(),
-            Op::Atomic(atomic) => self.atomic(atomic),
-            Op::Fence => {
+            _ => {
+                self.commit(self.pc);
+                let fails = self.passes(Guard { sense: !guard.sense, ..guard });
+                self.fork(fails, |this| this.go_on(this.pc + 1));
+                self.operation(op, None)
+            }
+        }
+    }
+
+    pub fn are_uniform(&self, mut registers: impl Iterator<Item = Reg>) -> bool {
+        registers.all(|register| self.held(register).is_uniform())
+    }
+
+    /// An instruction whose guard may differ between lanes.
+    fn operation_for_some(&mut self, op: &Op, guard: Guard) -> bool {
+        let is_once_for_all = match op {
+            Op::Store { access, .. } => {
+                self.are_uniform(op.sources()) && self.is_one_place(access, AccessKind::Store)
+            }
+            _ => matches!(op, Op::Fence(_)),
+        };
+        match op {
+            &Op::Jump { target, cost } => return self.branch_some(guard, target as usize, cost),
+            _ if self.lead(guard, op) => return true,
+            _ if is_once_for_all => {}
+            Op::Compute(_) | Op::Read { .. } | Op::Load { .. } | Op::Store { .. } | Op::Atomic(_)
+                if !self.has_rows() =>
+            {
+                return self.leave_for_rows();
+            }
+            Op::Compute(compute) => return self.compute_for_some(compute, guard),
+            Op::Read { .. } | Op::Load { .. } | Op::Store { .. } | Op::Atomic(_) => {
+                return self.operation(op, Some(guard));
+            }
+            _ => {}
+        }
+        self.commit(self.pc);
+        let passing = self.passing(guard);
+        let none_passes = self.out.ins().icmp_imm(IntCC::Equal, passing, 0);
+        self.fork(none_passes, |this| this.go_on(this.pc + 1));
+        if !is_once_for_all {
+            let active = self.active();
+            let all_pass = self.out.ins().icmp(IntCC::Equal, passing, active);
+            self.assume(all_pass);
+        }
+        self.operation(op, None)
+    }
+
+    fn compute_for_some(&mut self, compute: &Compute, guard: Guard) -> bool {
+        self.under_guard(Some(guard), &[compute.d], |this| this.compute_any(compute))
+    }
+
+    fn compute_any(&mut self, compute: &Compute) -> bool {
+        if self.are_uniform(compute.sources.into_iter()) {
+            self.compute(compute);
+        } else if !self.compute_from_shapes(compute) {
+            if !self.has_rows() {
+                return self.leave_for_rows();
+            }
+            self.compute_rows(compute);
+        }
+        true
+    }
+
+    /// Only those that read or write memory or a special register take a `guard`.
+    fn operation(&mut self, op: &Op, guard: Option<Guard>) -> bool {
+        let watched = op.access().filter(|_| self.request.interest != Interest::Nothing);
+        let entry = watched.and_then(|access| self.screen(op, access, guard));
+        let goes_on = self.bare_operation(op, guard);
+        // An access may yet take an exit, and must not be in the log then.
+        if let Some(entry) = entry.filter(|_| goes_on) {
+            self.log(entry);
+        }
+        goes_on
+    }
+
+    fn bare_operation(&mut self, op: &Op, guard: Option<Guard>) -> bool {
+        let is_scalar = guard.is_none() && self.are_uniform(op.sources());
+        match op {
+            Op::Compute(compute) => self.compute_any(compute),
+            Op::Read { special: Special::Clock(_), .. } => self.leave_for_interpreter(),
+            &Op::Read { d, special } => self.under_guard(guard, &[d], |this| this.read(d, special)),
+            Op::Load { access, .. } | Op::Store { access, .. } if is_scalar && could_tear(access) => {
+                self.leave_for_interpreter()
+            }
+            Op::Load { access, d } if is_scalar && self.is_one_place(access, AccessKind::Load) => {
+                self.load(access, d)
+            }
+            Op::Store { access, values } if is_scalar && self.is_one_place(access, AccessKind::Store) => {
+                self.store(access, values)
+            }
+            Op::Atomic(atomic) if self.is_single() => self.atomic(atomic),
+            Op::Load { .. } | Op::Store { .. } | Op::Atomic(_) if !self.has_rows() => self.leave_for_rows(),
+            Op::Load { access, d } => self.under_guard(guard, d, |this| this.load_rows(access, d, guard)),
+            Op::Store { access, values } => self.store_rows(access, values, guard),
+            Op::Atomic(atomic) => {
+                self.settle(self.pc);
+                self.under_guard(guard, &[atomic.d], |this| this.update_rows(atomic, guard));
+                // Nothing before it may be repeated now.
+                self.settle(self.pc + 1);
+                true
+            }
+            Op::Texture(texture) => self.texture(texture),
+            Op::Fence(_) => {
+                self.settle(self.pc);
                 self.out.ins().fence();
                 true
             }
+            Op::Collective(collective) => self.exchange(collective),
+            Op::Matrix(step) => self.matrix(step),
+            Op::Barrier(barrier) => self.barrier(barrier),
+            Op::Return if !self.request.is_kernel => self.leave_function(),
+            Op::Return | Op::Exit => self.finish_kernel(),
+            Op::Trap(_) | Op::Sleep { .. } | Op::AsyncCopy(_) => self.leave_for_interpreter(),
+            Op::Call(_) | Op::Switch { .. } | Op::Count(_)
+                if !is_scalar && self.has_rows() && !self.has_shown(Sign::Varied) =>
+            {
+                op.sources().for_each(|source| self.guess_uniform(source));
+                self.operation(op, None)
+            }
+            _ if !is_scalar => self.leave_for_interpreter(),
             &Op::Reserve { bytes, alignment } => self.reserve(bytes, alignment),
             &Op::Restore { to } => self.restore(to),
             &Op::Jump { target, cost } => {
+                self.findings.instructions += 1;
                 self.branch(target as usize, cost);
                 false
             }
             Op::Switch { index, targets } => {
+                self.findings.instructions += 1;
                 self.switch(*index, targets);
                 false
             }
             Op::Call(call) => self.call(call),
+            Op::Count(counter) => self.count(counter),
             Op::Builtin { builtin, d, arguments } => self.call_driver(*builtin, *d, arguments),
-            _ => self.leave_for_interpreter(),
-        };
-        self.findings.instructions += usize::from(goes_on || !op.targets().is_empty());
-        goes_on
+        }
     }
+}
 
-    fn leave_at_barrier(&mut self, barrier: &Barrier) -> bool {
-        let constant = |register| self.body.constant(register).map(|value| value as u32);
-        let plain = constant(barrier.number).zip(constant(barrier.threads)).filter(|&(number, threads)| {
-            (number as usize) < BARRIERS && threads.is_multiple_of(WARP_SIZE as u32) && barrier.vote.is_none()
-        });
-        let arrival = plain.map(|(number, threads)| Arrival {
-            number: number as usize,
-            threads,
-            waits: barrier.waits,
-            ayes: 0,
-        });
-        self.exit(self.pc, arrival.map_or(Reason::Interpret, Reason::Barrier));
-        false
-    }
-
-    pub fn leave_for_interpreter(&mut self) -> bool {
-        self.exit(self.pc, Reason::Interpret);
-        false
-    }
-
-    pub fn leave_for_lanes(&mut self) -> bool {
-        self.findings.meets_varying = true;
-        self.hand_over();
-        false
-    }
+/// Arm moves a vector register as two halves, between which another block may come.
+fn could_tear(access: &Access) -> bool {
+    cfg!(target_arch = "aarch64") && access.size >= 16 && matches!(access.space, None | Some(Space::Global))
 }

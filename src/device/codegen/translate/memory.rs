@@ -4,26 +4,37 @@ use std::mem::offset_of;
 
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AtomicRmwOp, Block, BlockArg, InstBuilder, Value};
+use cranelift_codegen::ir::types::{I8X16, I32, I64};
+use cranelift_codegen::ir::{AtomicRmwOp, Block, BlockArg, InstBuilder, MemFlags, Type, Value};
 
-use super::translator::{FIXED, Held, TRUSTED, Translator, field};
+use super::held::Held;
+use super::translator::{FIXED, TRUSTED, Translator, field};
 use super::values::{host_type, integer_type};
-use crate::analysis::POLL_COST;
-use crate::codegen::analysis::{GroupMember, Verdict};
-use crate::codegen::unit::Mode;
+use crate::codegen::analysis::GroupMember;
+use crate::interpret::Interest;
 use crate::ir::{Access, Atomic, AtomicOperation, Order, Reg};
 use crate::memory::layout::{SLOT_BITS, window};
 use crate::memory::table::{Entry, SLOTS};
 use crate::memory::{AccessKind, Region};
 use crate::ptx::types::Space;
 
+/// With a promise of alignment, Cranelift may fold a vector's load into the use of one element.
+const UNALIGNED: MemFlags = MemFlags::new().with_notrap();
+
+#[derive(Clone, Copy)]
+pub enum Span {
+    /// It is small.
+    Constant(i64),
+    /// It is below 2 to the power 53.
+    Computed(Value),
+}
+
 /// Bytes to be checked: from `address`, `span` more, and then the `size` of the last access.
 #[derive(Clone, Copy)]
-struct Stretch {
+pub struct Stretch {
     address: Value,
     is_generic: bool,
-    span: i64,
+    span: Span,
     size: u64,
     needs_writable: bool,
     /// The allocation that global addresses are expected in, if that is one which never moves.
@@ -36,30 +47,55 @@ impl Translator<'_> {
         self.out.ins().iadd(array, offset)
     }
 
-    /// The host's address of the running lane's stack.
-    pub fn stack(&mut self) -> Value {
-        let Some((lane, _)) = self.lane else { return self.fixed(I64, field!(stack)) };
-        let (first, stride) = (self.fixed(I64, field!(stacks)), self.fixed(I64, field!(stack_stride)));
-        let offset = self.out.ins().imul(lane, stride);
-        self.out.ins().iadd(first, offset)
-    }
-
     /// The state spaces to try, in order. In any other, the interpreter takes over.
-    pub fn spaces(&self, access: &Access, kind: AccessKind) -> Vec<Space> {
+    fn spaces(&self, access: &Access, kind: AccessKind) -> Vec<Space> {
         let mut spaces = access.likely_spaces();
-        if self.request.is_cautious
-            && access.space.is_none()
-            && (self.mode != Mode::Uniform || spaces != [Space::Local])
-        {
+        if self.request.is_cautious && access.space.is_none() {
             spaces = vec![Space::Global, Space::Local, Space::Shared];
         }
-        if self.verdicts.get(&self.pc) == Some(&Verdict::RunsIfLocal) {
-            spaces.retain(|&space| space == Space::Local);
-        }
-        spaces.retain(|&space| {
-            space != Space::Local || (self.mode != Mode::Uniform && kind != AccessKind::Atomic)
-        });
+        spaces.retain(|&space| space != Space::Local || (self.is_single() && kind != AccessKind::Atomic));
         spaces
+    }
+
+    /// Whether a uniform address is expected to be one place. In local memory, it is another in each lane.
+    pub fn is_one_place(&self, access: &Access, kind: AccessKind) -> bool {
+        self.is_single()
+            || (!access.likely_spaces().contains(&Space::Local) && !self.spaces(access, kind).is_empty())
+    }
+
+    /// The bytes from `below` an access on, given the value of its base.
+    pub fn stretch(
+        &mut self,
+        access: &Access,
+        base: Value,
+        below: i64,
+        span: Span,
+        is_written: bool,
+    ) -> Stretch {
+        let displacement = self.constant(self.type_of(base), access.offset.wrapping_sub(below as u64));
+        let address = self.out.ins().iadd(base, displacement);
+        let address = self.resize(address, I64, false);
+        // Only a gather has no span beforehand, and so has not been screened.
+        if self.request.interest != Interest::Nothing && matches!(span, Span::Computed(_)) {
+            let (lowest, span) =
+                (self.out.ins().iadd_imm(address, access.space.map_or(0, window) as i64), self.span(span));
+            let highest = self.out.ins().iadd(lowest, span);
+            // A sum that wraps around fails the device's own check.
+            let end = self.out.ins().iadd_imm(highest, access.size as i64);
+            self.require_known_extent(lowest, end);
+        }
+        Stretch {
+            address,
+            is_generic: access.space.is_none(),
+            span,
+            size: access.size,
+            needs_writable: is_written,
+            home: match access.only_region().filter(|_| !self.request.is_cautious) {
+                Some(Region::Heap) => self.request.heap,
+                Some(Region::Variables) => self.request.variables.map(|variables| variables.address),
+                _ => None,
+            },
+        }
     }
 
     /// The host's address of an access, as a value and an offset. `None` if this unit cannot make it.
@@ -71,25 +107,14 @@ impl Translator<'_> {
         if let Some(&lowest) = self.group_addresses.get(&member.leader) {
             return Some((lowest, member.offset as i32));
         }
-        if let Some(host) = self.locate_variable(access) {
+        if self.request.interest == Interest::Nothing
+            && let Some(host) = self.locate_variable(access)
+        {
             return Some((host, 0));
         }
         let base = self.get(access.base, if access.is_narrow { I32 } else { I64 });
-        let displacement =
-            self.constant(self.type_of(base), access.offset.wrapping_sub(member.offset as u64));
-        let address = self.out.ins().iadd(base, displacement);
-        let stretch = Stretch {
-            address: self.resize(address, I64, false),
-            is_generic: access.space.is_none(),
-            span: member.span,
-            size: access.size,
-            needs_writable: member.has_store || access.space == Some(Space::Global),
-            home: match access.only_region().filter(|_| !self.request.is_cautious) {
-                Some(Region::Heap) => self.request.heap,
-                Some(Region::Variables) => self.request.variables.map(|variables| variables.address),
-                _ => None,
-            },
-        };
+        let stretch =
+            self.stretch(access, base, member.offset, Span::Constant(member.span), member.has_store);
         let refused = self.retry_exit();
         if others.is_empty() {
             let lowest = self.check(stretch, last, refused);
@@ -116,20 +141,30 @@ impl Translator<'_> {
         Some(self.word(self.request.variables?.span(address, access.size)?.pointer().expose_provenance()))
     }
 
-    fn check(&mut self, stretch: Stretch, space: Space, otherwise: Block) -> Value {
+    fn span(&mut self, span: Span) -> Value {
+        match span {
+            Span::Constant(bytes) => self.constant(I64, bytes as u64),
+            Span::Computed(bytes) => bytes,
+        }
+    }
+
+    pub fn check(&mut self, stretch: Stretch, space: Space, otherwise: Block) -> Value {
         let logarithm = i64::from(stretch.size.ilog2());
         let (start, size) = match space {
             Space::Global | Space::Const => return self.check_global(stretch, otherwise),
             Space::Shared => (self.fixed(I64, field!(shared)), self.fixed(I64, field!(shared_size))),
-            Space::Local | Space::Param => (self.stack(), self.fixed(I64, field!(stack_size))),
+            Space::Local | Space::Param => {
+                (self.fixed(I64, field!(stack)), self.fixed(I64, field!(stack_size)))
+            }
         };
         let offset = self
             .out
             .ins()
             .iadd_imm(stretch.address, if stretch.is_generic { -(window(space) as i64) } else { 0 });
         let mut room = size;
-        if stretch.span > 0 {
-            let (rest, nothing) = (self.out.ins().iadd_imm(size, -stretch.span), self.word(0));
+        if !matches!(stretch.span, Span::Constant(0)) {
+            let span = self.span(stretch.span);
+            let (rest, nothing) = (self.out.ins().isub(size, span), self.word(0));
             room = self.out.ins().smax(rest, nothing);
         }
         let (position, end) =
@@ -156,81 +191,131 @@ impl Translator<'_> {
         };
         let table = self.fixed(I64, field!(table));
         let entry = self.out.ins().iadd(table, offset);
-        let highest = self.out.ins().iadd_imm(address, span);
+        let length = self.span(span);
+        let highest = self.out.ins().iadd(address, length);
         let position = self.out.ins().rotr_imm(highest, i64::from(logarithm));
         let ends = if needs_writable { offset_of!(Entry, writable) } else { offset_of!(Entry, readable) };
         let end = self.out.ins().load(I64, TRUSTED, entry, ends as i32 + 8 * logarithm as i32);
         let fits = self.out.ins().icmp(IntCC::UnsignedLessThan, position, end);
         self.require(fits, otherwise);
-        if home.is_some() {
+        let flags = if home.is_some() { FIXED } else { TRUSTED };
+        if home.is_some() || matches!(span, Span::Computed(_)) {
             // Signed, so that an address which wraps around within the stretch fails too.
-            let start = self.out.ins().load(I64, FIXED, entry, offset_of!(Entry, start) as i32);
+            let start = self.out.ins().load(I64, flags, entry, offset_of!(Entry, start) as i32);
             let is_inside = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, address, start);
             self.require(is_inside, otherwise);
         }
-        let flags = if home.is_some() { FIXED } else { TRUSTED };
         let displacement = self.out.ins().load(I64, flags, entry, offset_of!(Entry, displacement) as i32);
         self.out.ins().iadd(address, displacement)
     }
 
     /// On x86, every load acquires and every store releases.
-    fn order(&mut self, access: &Access) {
-        if access.order == Order::Ordered && !cfg!(target_arch = "x86_64") {
+    pub fn order(&mut self, access: &Access) {
+        if (access.order.acquires() || access.order.releases()) && !cfg!(target_arch = "x86_64") {
             self.out.ins().fence();
         }
     }
 
-    fn refuse_access(&mut self) -> bool {
-        if self.mode == Mode::Uniform { self.leave_for_lanes() } else { self.leave_for_interpreter() }
+    /// The pieces that a vector is moved in. Each is moved whole, as `Cell::load_whole` does it.
+    fn piece_type(access: &Access) -> Type {
+        if access.size >= 16 {
+            host_type(access.ty).by(16 / access.ty.bytes() as u32).unwrap_or(I8X16)
+        } else {
+            integer_type(8 * access.size as u32)
+        }
     }
 
     pub fn load(&mut self, access: &Access, registers: &[Reg]) -> bool {
+        if access.order != Order::Plain {
+            self.settle(self.pc);
+        }
         let spaces = self.spaces(access, AccessKind::Load);
         let Some((host, start)) = self.locate(access, AccessKind::Load, &spaces) else {
-            return self.refuse_access();
+            return self.leave_for_interpreter();
         };
-        for (offset, &register) in (start..).step_by(access.ty.bytes() as usize).zip(registers) {
+        let (piece, mut whole) = (Self::piece_type(access), None);
+        for (offset, &register) in (0..).step_by(access.ty.bytes() as usize).zip(registers) {
             let declared = self.body.types[register as usize];
-            let ty = if declared.bits == access.ty.bits
-                && access.ty.format().is_none()
-                && !access.ty.is_signed()
-            {
-                declared
+            let is_as_declared =
+                declared.bits == access.ty.bits && access.ty.format().is_none() && !access.ty.is_signed();
+            let value = if registers.len() == 1 {
+                self.out.ins().load(
+                    host_type(if is_as_declared { declared } else { access.ty }),
+                    TRUSTED,
+                    host,
+                    start,
+                )
             } else {
-                access.ty
+                let known = whole.filter(|_| offset % 16 != 0);
+                let whole = *whole.insert(
+                    known.unwrap_or_else(|| self.out.ins().load(piece, UNALIGNED, host, start + offset)),
+                );
+                if piece.is_vector() {
+                    self.out.ins().extractlane(whole, (offset as u64 % 16 / access.ty.bytes()) as u8)
+                } else {
+                    let lowered = self.out.ins().ushr_imm(whole, 8 * i64::from(offset));
+                    self.reinterpret(lowered, host_type(access.ty))
+                }
             };
-            let value = self.out.ins().load(host_type(ty), TRUSTED, host, offset);
             self.set_extended(register, value, access.ty, declared.mask());
         }
         self.order(access);
-        self.findings.needs_lockstep |= access.order != Order::Plain;
         true
     }
 
     pub fn store(&mut self, access: &Access, registers: &[Reg]) -> bool {
+        if !self.graph.is_settled() {
+            self.settle(self.pc);
+        }
         let spaces = self.spaces(access, AccessKind::Store);
         let Some((host, start)) = self.locate(access, AccessKind::Store, &spaces) else {
-            return self.refuse_access();
+            return self.leave_for_interpreter();
         };
         self.order(access);
-        for (offset, &register) in (start..).step_by(access.ty.bytes() as usize).zip(registers) {
-            let ty = match self.held(register) {
+        let pieces = registers.chunks(16 / access.ty.bytes() as usize);
+        for (offset, elements) in (start..).step_by(16).zip(pieces) {
+            let value = self.piece(access, elements);
+            self.out.ins().store(UNALIGNED, value, host, offset);
+        }
+        self.checkpoint = None;
+        true
+    }
+
+    fn piece(&mut self, access: &Access, elements: &[Reg]) -> Value {
+        let ty = Self::piece_type(access);
+        if let [only] = *elements {
+            return match self.held(only) {
                 Held::Value(value) | Held::HostFloat(value)
                     if self.type_of(value).bits() == access.ty.bits =>
                 {
-                    self.type_of(value)
+                    self.get(only, self.type_of(value))
                 }
-                _ => integer_type(access.ty.bits),
+                _ => self.get(only, ty),
             };
-            let value = self.get(register, ty);
-            self.out.ins().store(TRUSTED, value, host, offset);
         }
-        (self.retry, self.findings.needs_lockstep) = (None, true);
-        true
+        let mut whole = None;
+        for (index, &register) in (0..).zip(elements) {
+            let element = self.get(register, host_type(access.ty));
+            whole = Some(match whole {
+                None if ty.is_vector() => self.out.ins().scalar_to_vector(ty, element),
+                None => self.reinterpret(element, ty),
+                Some(whole) if ty.is_vector() => self.out.ins().insertlane(whole, element, index),
+                Some(whole) => {
+                    let element = self.reinterpret(element, ty);
+                    let raised =
+                        self.out.ins().ishl_imm(element, i64::from(index) * i64::from(access.ty.bits));
+                    self.out.ins().bor(whole, raised)
+                }
+            });
+        }
+        whole.unwrap_or_else(|| self.constant(I64, 0))
     }
 
     pub fn atomic(&mut self, atomic: &Atomic) -> bool {
         let Atomic { access, d, sources, operation, .. } = atomic;
+        if !self.graph.is_settled() {
+            self.settle(self.pc);
+        }
         let mut spaces = self.spaces(access, AccessKind::Atomic);
         if *operation == AtomicOperation::Other {
             // Its rule depends on the state space.
@@ -250,14 +335,8 @@ impl Translator<'_> {
         } else {
             self.update_atomically(atomic, host, b, c)
         };
-        if operation.can_poll() {
-            let new = self.updated(atomic, false, [old, b, c]);
-            let is_futile = self.out.ins().icmp(IntCC::Equal, old, new);
-            let poorer = self.out.ins().iadd_imm(self.fuel, -i64::from(POLL_COST));
-            self.fuel = self.out.ins().select(is_futile, poorer, self.fuel);
-        }
         self.set(*d, old, self.body.mask(*d));
-        self.retry = None;
+        self.checkpoint = None;
         true
     }
 

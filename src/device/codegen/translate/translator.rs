@@ -1,74 +1,63 @@
 //! What is asked for, and the state of translating it.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::I64;
-use cranelift_codegen::ir::{AbiParam, Block, BlockArg, Inst, InstBuilder, MemFlags, Signature, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, Block, BlockArg, Inst, InstBuilder, MemFlags, Signature, StackSlot, Type, Value,
+};
 use foldhash::HashMap;
 
-use crate::codegen::analysis::{Facts, GroupMember, Verdict};
+use super::held::{Binding, Bindings, Held};
+use super::vector::graph::Graph;
+use crate::codegen::analysis::{Facts, GroupMember, Regions};
 use crate::codegen::executable::CONVENTION;
+use crate::codegen::profile::Situation;
 use crate::codegen::slots::Slots;
-use crate::codegen::unit::{Exit, Mode};
-use crate::ir::{Body, Reg};
+use crate::codegen::unit::Exit;
+use crate::interpret::Interest;
+use crate::ir::{Body, Reg, Sign};
+use crate::lanes::Shape;
 use crate::memory::Allocation;
 
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
-    /// From a frame of the interpreter: the live registers that matter, and whether each varies.
-    Frame(&'a [(Reg, bool)]),
-    /// From a call by other generated code. The numbers identify the unit when it stops.
-    Call { function: usize, version: usize },
+    /// From a frame of the interpreter: the live registers that matter, and their shapes.
+    Frame(&'a [Reg], &'a [Shape]),
+    /// From a call by other generated code, with arguments that are uniform. Such a unit has no rows.
+    Call,
 }
 
 pub struct Request<'a> {
+    pub function: usize,
+    pub is_kernel: bool,
+    /// The new unit's, among all of its module and among those for the same purpose.
+    pub number: usize,
+    pub version: u32,
     pub body: &'a Body,
     pub facts: &'a Facts,
     pub slots: &'a Slots,
     /// The program's `.global` variables and the address of the heap, neither of which ever moves.
     pub variables: Option<&'a Arc<Allocation>>,
     pub heap: Option<u64>,
-    pub is_kernel: bool,
     pub start: Start<'a>,
+    /// The unit starts at `pc`, and leaves when it gets as far as `end`.
     pub pc: usize,
-    pub is_single: bool,
-    /// `%tid.y` and `%tid.z` are the same in all lanes.
-    pub is_flat: bool,
-    /// Where other lanes of the warp are waiting, which lanes that agree must not run past.
-    pub limit: usize,
+    pub end: usize,
+    pub situation: Situation,
+    pub interest: Interest,
     /// Whether the block that starts here is worth translating.
     pub is_included: &'a dyn Fn(usize) -> bool,
-    pub may_run_alone: &'a dyn Fn(usize) -> bool,
+    /// The interpreter has run the blocks, so a branch that it has not seen diverge probably never will.
+    pub has_history: bool,
     /// Guess nothing from past addresses, since guesses have failed.
     pub is_cautious: bool,
     pub most_instructions: usize,
+    /// The cost of compiling so many of Cranelift's instructions.
+    pub cost: &'a dyn Fn(usize) -> i64,
 }
-
-/// What a register holds. A value that is narrower than its register stands for itself with zeros above.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Held {
-    Constant(u64),
-    Value(Value),
-    /// A single-precision result whose NaN, if it is one, still has the host's bits and not a GPU's.
-    HostFloat(Value),
-    /// These three differ between lanes, and so occur only in `Mode::Uniform`. This one is still in the frame.
-    Varying,
-    Lane,
-    Mask(Value),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Binding {
-    pub held: Held,
-    /// The frame has another value.
-    pub is_changed: bool,
-}
-
-/// The live registers at some place, in ascending order.
-pub type Bindings = Vec<(Reg, Binding)>;
 
 /// A way into a block. Its own block lacks the jump, which is made when all the ways are known.
 pub struct Edge {
@@ -77,57 +66,87 @@ pub struct Edge {
     pub bindings: Bindings,
 }
 
-/// Where edges meet. The fuel is the block's first parameter, and these registers are the others.
+/// How a register comes through a join.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Passage {
+    /// It is the same on every edge.
+    Same(Held),
+    /// These three are parameters of the block.
+    Uniform(Type),
+    Affine(Type, i64),
+    Mask,
+    Row,
+}
+
+/// Where edges meet. The fuel is the block's first parameter.
 #[derive(Clone)]
 pub struct Join {
     pub block: Block,
-    pub bindings: Bindings,
-    pub parameters: Vec<(Reg, Type)>,
+    pub passages: Vec<(Reg, Passage)>,
 }
 
-/// A lap and an instruction. A new lap begins where a unit goes back to before its own start.
-pub type Place = (usize, usize);
+/// What earlier passes have found. It only grows.
+#[derive(Default)]
+pub struct Lessons {
+    pub regions: Regions,
+    /// For a loop's header, the registers that come back changed, and whether in another shape.
+    pub carried: HashMap<usize, BTreeMap<Reg, bool>>,
+    /// This pass has learnt of a register too late, and left its loop through an exit.
+    pub needs_another_pass: bool,
+    /// It has used a region that has grown since, and so is wrong.
+    pub has_grown_regions: bool,
+}
+
+/// The state at an instruction since which nothing has happened that the interpreter could not repeat.
+pub struct Checkpoint {
+    pub pc: usize,
+    pub fuel: Value,
+    pub bindings: Bindings,
+    /// The exit to there, once one is needed.
+    pub exit: Option<Block>,
+}
 
 pub struct Translator<'a> {
     pub request: &'a Request<'a>,
     pub body: &'a Body,
-    pub mode: Mode,
+    pub lessons: &'a mut Lessons,
     pub out: FuncCursor<'a>,
+    /// The unit's arguments. Those after the first two mean nothing in a callable one.
     pub context: Value,
-    /// In `Mode::Lanes`: the lane's number, and the address of its element of the frame's first register.
-    pub lane: Option<(Value, Value)>,
-    pub verdicts: HashMap<usize, Verdict>,
-    /// The unit leaves when it gets this far.
-    pub end: usize,
+    pub first_fuel: Value,
+    pub rows: Value,
+    pub paused: Value,
 
-    pub lap: usize,
     pub pc: usize,
     pub fuel: Value,
-    pub bindings: HashMap<Reg, Binding>,
-    pub pending: BTreeMap<Place, Vec<Edge>>,
-    pub headers: HashMap<Place, Join>,
+    pub bindings: BTreeMap<Reg, Binding>,
+    pub graph: Graph,
+    pub checkpoint: Option<Checkpoint>,
+    pub pending: BTreeMap<usize, Vec<Edge>>,
+    pub headers: HashMap<usize, Join>,
 
     /// The block's accesses that share a check, and the host's address that each check has found.
     pub groups: HashMap<usize, GroupMember>,
     pub group_addresses: HashMap<usize, Value>,
-    /// An exit to an earlier instruction of the block, with no effect on memory since.
-    pub retry: Option<Block>,
-    /// Where every exit ends. It takes the fuel, the exit's number and the count of saved registers.
+    /// Where the operands of an access are written for the function that makes it.
+    pub operands: Option<StackSlot>,
+    pub matrix_sources: Option<StackSlot>,
+    /// Where every exit ends. It takes the fuel, the exit's number and the count of saved words.
     pub epilogue: Block,
-    pub exits: Vec<Exit>,
-    pub outputs: Vec<Reg>,
+    /// Where the unit goes on after each barrier.
+    pub resumptions: Vec<Block>,
     pub findings: Findings,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Findings {
+    pub exits: Vec<Exit>,
+    pub outputs: Vec<Reg>,
+    pub uses_rows: bool,
+    pub paused_words: usize,
     pub instructions: usize,
     pub has_loop: bool,
-    pub has_call: bool,
-    /// It has left at something that differs between lanes.
-    pub meets_varying: bool,
-    /// It has done something that a `Lanes` unit would have to stop for.
-    pub needs_lockstep: bool,
+    pub is_whole_kernel: bool,
     pub is_too_large: bool,
 }
 
@@ -137,8 +156,8 @@ pub const FIXED: MemFlags = MemFlags::trusted().with_readonly().with_can_move();
 
 /// The offset of a field of the `Context`.
 macro_rules! field {
-    ($name:ident) => {
-        std::mem::offset_of!(crate::codegen::context::Context, $name) as i32
+    ($($name:ident).+) => {
+        std::mem::offset_of!(crate::codegen::context::Context, $($name).+) as i32
     };
 }
 pub(super) use field;
@@ -149,7 +168,24 @@ pub fn signature(parameters: usize, results: usize) -> Signature {
     Signature { params: words(parameters), returns: words(results), call_conv: CONVENTION }
 }
 
+pub fn block_arguments(values: &[Value]) -> Vec<BlockArg> {
+    values.iter().copied().map(BlockArg::Value).collect()
+}
+
 impl Translator<'_> {
+    pub fn is_single(&self) -> bool {
+        self.request.situation.is_single
+    }
+
+    pub fn has_rows(&self) -> bool {
+        matches!(self.request.start, Start::Frame(..)) && !self.is_single()
+    }
+
+    /// Whether the current instruction has shown a sign.
+    pub fn has_shown(&self, sign: Sign) -> bool {
+        self.body.instructions[self.pc].history.has(sign)
+    }
+
     pub fn new_block(&mut self) -> Block {
         let block = self.out.func.dfg.make_block();
         self.out.func.layout.append_block(block);
@@ -171,9 +207,7 @@ impl Translator<'_> {
     }
 
     pub fn jump(&mut self, block: Block, arguments: &[Value]) {
-        self.out
-            .ins()
-            .jump(block, &arguments.iter().map(|&value| BlockArg::Value(value)).collect::<Vec<_>>());
+        self.out.ins().jump(block, &block_arguments(arguments));
     }
 
     /// Goes to `otherwise` unless the condition is true, and else on in a new block.
@@ -190,6 +224,18 @@ impl Translator<'_> {
         let result = fill(self);
         self.out.set_position(here);
         result
+    }
+
+    /// If the condition is true, takes a way that `leave` ends. Otherwise goes on as if it had not been there.
+    pub fn fork(&mut self, condition: Value, leave: impl FnOnce(&mut Self)) {
+        let (away, on, bindings, fuel) =
+            (self.new_block(), self.new_block(), self.bindings.clone(), self.fuel);
+        self.out.ins().brif(condition, away, &[], on, &[]);
+        self.out.goto_bottom(away);
+        self.checkpoint = None;
+        leave(self);
+        self.out.goto_bottom(on);
+        (self.bindings, self.fuel, self.checkpoint) = (bindings, fuel, None);
     }
 
     /// One of two values, of which only the chosen one is computed.
@@ -215,6 +261,11 @@ impl Translator<'_> {
         self.out.ins().iconst(I64, value as i64)
     }
 
+    /// The address of a part of the function, which lives as long as the unit.
+    pub fn pointer_to<T>(&mut self, part: &T) -> Value {
+        self.word(std::ptr::from_ref(part).expose_provenance())
+    }
+
     pub fn fixed(&mut self, ty: Type, field: i32) -> Value {
         self.out.ins().load(ty, FIXED, self.context, field)
     }
@@ -224,14 +275,13 @@ impl Translator<'_> {
         self.out.ins().call_indirect(signature, code, arguments)
     }
 
-    /// Calls one of the functions of `context.rs`.
+    /// Calls one of the functions of `callbacks`.
     pub fn call_back(&mut self, function: *const (), arguments: &[Value]) -> Value {
         let code = self.word(function as usize);
-        let call = self.call_address(code, arguments, 1);
+        let widen =
+            |&value| if self.type_of(value) == I64 { value } else { self.out.ins().uextend(I64, value) };
+        let words: Vec<_> = arguments.iter().map(widen).collect();
+        let call = self.call_address(code, &words, 1);
         self.out.func.dfg.first_result(call)
-    }
-
-    pub fn has_accesses(&self, range: Range<usize>) -> bool {
-        self.body.instructions[range].iter().any(|instruction| instruction.op.access().is_some())
     }
 }

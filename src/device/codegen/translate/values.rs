@@ -5,7 +5,8 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlags, Type, Value};
 
-use super::translator::{Binding, Bindings, Held, Translator};
+use super::held::{ACTIVE, Binding, Bindings, Held};
+use super::translator::Translator;
 use crate::ir::{DISCARD, Guard, Reg};
 use crate::ptx::float::Format;
 use crate::ptx::types;
@@ -23,18 +24,13 @@ pub fn host_type(ty: types::Type) -> Type {
     }
 }
 
-impl Held {
-    pub fn is_uniform(self) -> bool {
-        matches!(self, Held::Constant(_) | Held::Value(_) | Held::HostFloat(_))
-    }
-}
-
 impl Translator<'_> {
     /// A register that nothing has written is zero.
     pub fn held(&self, register: Reg) -> Held {
-        self.bindings
-            .get(&register)
-            .map_or(Held::Constant(self.body.initial_values[register as usize]), |binding| binding.held)
+        self.bindings.get(&register).map_or_else(
+            || Held::Constant(self.body.initial_values[register as usize]),
+            |binding| binding.held,
+        )
     }
 
     pub fn hold(&mut self, register: Reg, held: Held) {
@@ -43,9 +39,27 @@ impl Translator<'_> {
         }
     }
 
+    /// What the running lanes need at an instruction, and what parked ones share with them.
     pub fn live_bindings(&self, pc: usize) -> Bindings {
-        let live = self.request.facts.liveness.before(self.body, pc);
-        live.iter().filter_map(|register| Some((register, *self.bindings.get(&register)?))).collect()
+        let mut live = self.request.facts.liveness.before(self.body, pc);
+        self.waiting_places()
+            .into_iter()
+            .for_each(|place| _ = live.add_all(&self.lessons.regions.at(place).stable));
+        let bindings = self.bindings.iter().map(|(&register, &binding)| (register, binding));
+        bindings.filter(|&(register, _)| register >= ACTIVE || live.contains(register)).collect()
+    }
+
+    /// A predicate that is uniform or a mask, as a mask.
+    pub fn mask_from(&mut self, held: Held) -> Value {
+        match held {
+            Held::Mask(bits) => bits,
+            Held::Constant(bits) => self.constant(I32, (bits & 1).wrapping_neg()),
+            _ => {
+                let bits = self.exact(held, I32);
+                let bit = self.out.ins().band_imm(bits, 1);
+                self.out.ins().ineg(bit)
+            }
+        }
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
@@ -85,7 +99,7 @@ impl Translator<'_> {
     /// The exact bits.
     pub fn exact(&mut self, held: Held, ty: Type) -> Value {
         let value = match held {
-            Held::Value(value) | Held::Mask(value) => value,
+            Held::Value(value) => value,
             Held::HostFloat(value) => {
                 let (is_nan, nan) = (self.is_nan(value), Format::Single.nan(&[]));
                 if ty == F32 {
@@ -97,7 +111,7 @@ impl Translator<'_> {
                 }
             }
             Held::Constant(bits) => return self.constant(ty, bits),
-            Held::Varying | Held::Lane => return self.constant(ty, 0),
+            _ => unreachable!("only a uniform value is read as a scalar"),
         };
         self.reinterpret(value, ty)
     }

@@ -1,46 +1,58 @@
-//! What concerns the warp: special registers, exchanges among lanes that agree, and the code with
-//! which GCC picks one lane to act for all.
+//! What concerns the warp: special registers, exchanges among lanes, and the code with which GCC picks one
+//! lane to act for all.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
-use super::translator::{FIXED, Held, Translator, field};
+use super::held::Held;
+use super::translator::{FIXED, Translator, field};
+use super::vector::graph::{Kind, Place};
 use crate::codegen::analysis::broadcast_after;
-use crate::codegen::unit::Mode;
-use crate::ir::{Collective, Compute, DISCARD, Guard, Op, Reg, Special};
-use crate::lanes::Lanes;
+use crate::codegen::callbacks::compute::{exchange, shuffle};
+use crate::ir::{Collective, DISCARD, Guard, Op, Reg, Sign, Special};
+use crate::lanes::NarrowLanes;
 use crate::limits::WARP_SIZE;
 use crate::memory::AccessKind;
-use crate::semantics::exchange::{Exchange, Vote};
-use crate::semantics::{Operator, Relation};
+use crate::semantics::Relation;
+use crate::semantics::exchange::{Exchange, Shuffle, Vote};
 
 const LANE_BITS: u64 = WARP_SIZE as u64 - 1;
 
 impl Translator<'_> {
-    fn lane_number(&mut self) -> Value {
-        self.lane.map_or_else(|| self.fixed(I64, field!(lane)), |(lane, _)| lane)
+    pub fn first_lane(&mut self) -> Value {
+        let active = self.active();
+        self.out.ins().ctz(active)
     }
 
     pub fn read(&mut self, d: Reg, special: Special) -> bool {
-        let is_uniform = self.mode == Mode::Uniform;
+        let (kept, is_flat) = (self.body.mask(d), self.request.situation.is_flat);
         let value = match special {
             Special::Launch(register) => {
                 let registers = self.fixed(I64, field!(launch_registers));
                 self.out.ins().load(I64, FIXED, registers, 8 * register.0 as i32)
             }
-            Special::Lane if is_uniform => {
-                self.hold(d, Held::Lane);
-                return true;
+            Special::Warp => self.fixed(I64, field!(warp)),
+            Special::Clock(_) => return self.leave_for_interpreter(),
+            Special::Lane if self.is_single() => self.first_lane(),
+            Special::Lane => self.constant(I32, 0),
+            Special::Thread(axis) => {
+                let (mut row, offset) =
+                    (self.fixed(I64, field!(threads)), (axis * size_of::<NarrowLanes>()) as i32);
+                if self.is_single() {
+                    let lane = self.first_lane();
+                    let lane = self.resize(lane, I64, false);
+                    row = self.element(row, lane, size_of::<u32>());
+                } else if !is_flat {
+                    self.set_checkpoint();
+                    let node = self.graph.leaf(Kind::Narrow, Place::Memory(row, offset));
+                    self.set_node(d, node, kept);
+                    return true;
+                }
+                self.out.ins().load(I32, FIXED, row, offset)
             }
-            Special::Lane => self.lane_number(),
-            Special::Thread(axis) if !is_uniform || (axis > 0 && self.request.is_flat) => {
-                let (threads, lane) = (self.fixed(I64, field!(threads)), self.lane_number());
-                let own = self.element(threads, lane, 8);
-                self.out.ins().load(I32, FIXED, own, (axis * size_of::<Lanes>()) as i32)
-            }
-            Special::LaneMask(Relation(outcomes)) if !is_uniform => {
-                let (one, lane) = (self.constant(I32, 1), self.lane_number());
+            Special::LaneMask(Relation(outcomes)) if self.is_single() => {
+                let (one, lane) = (self.constant(I32, 1), self.first_lane());
                 let own = self.out.ins().ishl(one, lane);
                 let below = self.out.ins().iadd_imm(own, -1);
                 let up_to = self.out.ins().bor(below, own);
@@ -50,77 +62,41 @@ impl Translator<'_> {
                     (Relation::GREATER, self.out.ins().bnot(up_to)),
                 ];
                 let none = self.constant(I32, 0);
-                parts
-                    .into_iter()
-                    .filter(|(outcome, _)| outcomes & outcome != 0)
-                    .fold(none, |mask, (_, part)| self.out.ins().bor(mask, part))
+                let chosen = parts.into_iter().filter(|(outcome, _)| outcomes & outcome != 0);
+                chosen.fold(none, |mask, (_, part)| self.out.ins().bor(mask, part))
             }
-            _ => return self.leave_for_lanes(),
+            Special::LaneMask(_) if !self.has_rows() => return self.leave_for_rows(),
+            Special::LaneMask(relation) => {
+                let node = self.lane_mask_node(relation);
+                self.set_node(d, node, kept);
+                return true;
+            }
         };
-        self.set(d, value, self.body.mask(d));
-        true
-    }
-
-    /// Outside `simd` loops, GCC's leading lane is the one whose `%laneid` equals `%laneid & 0`.
-    pub fn compute_from_lane(
-        &mut self,
-        &Compute { d, sources: [a, b, ..], primitive, .. }: &Compute,
-    ) -> bool {
-        let other = match (self.held(a), self.held(b)) {
-            (Held::Lane, other) | (other, Held::Lane) if other.is_uniform() => other,
-            _ => return false,
-        };
-        let held =
-            match primitive.filter(|primitive| primitive.ty.bits >= 32 && primitive.ty.format().is_none()) {
-                Some(primitive)
-                    if primitive.operator == Operator::Move && self.body.types[d as usize].bits >= 8 =>
-                {
-                    Held::Lane
-                }
-                Some(primitive)
-                    if primitive.operator == Operator::And
-                        && !matches!(other, Held::Constant(bits) if bits & LANE_BITS != 0) =>
-                {
-                    let other = self.exact(other, I32);
-                    let common = self.out.ins().band_imm(other, LANE_BITS as i64);
-                    let is_none = self.out.ins().icmp_imm(IntCC::Equal, common, 0);
-                    self.assume(is_none);
-                    Held::Constant(0)
-                }
-                Some(primitive)
-                    if primitive.operator == Operator::Compare(Relation(Relation::EQUAL))
-                        && primitive.ty.bits == 32 =>
-                {
-                    let (lane, one, none) =
-                        (self.exact(other, I32), self.constant(I32, 1), self.constant(I32, 0));
-                    let (exists, bit) = (
-                        self.out.ins().icmp_imm(IntCC::UnsignedLessThan, lane, WARP_SIZE as i64),
-                        self.out.ins().ishl(one, lane),
-                    );
-                    Held::Mask(self.out.ins().select(exists, bit, none))
-                }
-                _ => return false,
-            };
-        self.hold(d, held);
+        match special {
+            Special::Lane | Special::Thread(0) if !self.is_single() && kept < u32::MAX.into() => {
+                return self.leave_for_interpreter();
+            }
+            Special::Lane | Special::Thread(0) if !self.is_single() => {
+                self.hold(d, Held::Affine { base: value, stride: 1 })
+            }
+            _ => self.set(d, value, kept),
+        }
         true
     }
 
     /// An atomic operation that one lane makes for all. False if this instruction is anything else.
     pub fn lead(&mut self, guard: Guard, op: &Op) -> bool {
-        let (Held::Mask(mask), true, Op::Atomic(atomic)) = (self.held(guard.predicate), guard.sense, op)
-        else {
-            return false;
-        };
+        let (Held::Mask(_), Op::Atomic(atomic)) = (self.held(guard.predicate), op) else { return false };
         let Some(broadcast) = broadcast_after(self.body, self.request.facts, self.pc) else { return false };
-        let mut inputs =
+        let inputs =
             op.sources().chain(broadcast.source_lane).chain(broadcast.guard.map(|guard| guard.predicate));
-        if !inputs.all(|register| self.held(register).is_uniform())
-            || self.spaces(&atomic.access, AccessKind::Atomic).is_empty()
+        if self.has_shown(Sign::Scattered)
+            || !self.are_uniform(inputs)
+            || !self.is_one_place(&atomic.access, AccessKind::Atomic)
         {
             return false;
         }
-        let (lanes, one) = (self.fixed(I32, field!(lanes)), self.constant(I32, 1));
-        let leaders = self.out.ins().band(mask, lanes);
+        let (leaders, one) = (self.passing(guard), self.constant(I32, 1));
         let lane = match broadcast.source_lane {
             Some(lane) => self.get(lane, I32),
             None => self.out.ins().ctz(leaders),
@@ -131,47 +107,112 @@ impl Translator<'_> {
             let passes = self.passes(guard);
             is_as_expected = self.out.ins().band(is_as_expected, passes);
         }
-        self.assume(is_as_expected);
-        (self.findings.needs_lockstep, self.findings.instructions) = (true, self.findings.instructions + 1);
+        self.guess(is_as_expected);
         self.atomic(atomic)
     }
 
-    pub fn exchange(
-        &mut self,
-        &Collective { exchange, members, sources, results: [d, predicate] }: &Collective,
-    ) -> bool {
-        let source = self.held(sources[0]);
-        if predicate != DISCARD
-            || !source.is_uniform()
-            || !members.is_none_or(|members| self.held(members).is_uniform())
-        {
+    pub fn exchange(&mut self, collective: &Collective) -> bool {
+        let &Collective { exchange, members, sources: [a, b, c], results: [d, predicate] } = collective;
+        let is_broadcast = exchange == Exchange::Shuffle(Shuffle::Index)
+            && self.held(b).is_uniform()
+            && self.held(c) == Held::Constant(LANE_BITS);
+        let is_scalar = predicate == DISCARD
+            && match exchange {
+                Exchange::Synchronize | Exchange::ActiveMask | Exchange::Vote(_) => true,
+                Exchange::Shuffle(_) => self.held(a).is_uniform() && (is_broadcast || self.is_full()),
+                Exchange::Elect | Exchange::Match { .. } | Exchange::Reduce(..) => false,
+            };
+        if !self.are_uniform(members.into_iter()) || (self.is_single() && !is_scalar) {
             return self.leave_for_interpreter();
+        } else if !is_scalar && !self.has_rows() {
+            return self.leave_for_rows();
         }
-        let (lanes, none) = (self.fixed(I32, field!(lanes)), self.constant(I32, 0));
+        let lanes = self.active();
+        if exchange != Exchange::ActiveMask {
+            self.require_members(members, lanes);
+        }
         let result = match exchange {
-            Exchange::Synchronize => none,
+            Exchange::Synchronize => return true,
             Exchange::ActiveMask => lanes,
-            Exchange::Shuffle(_) => self.exact(source, I32),
-            Exchange::Vote(Vote::All | Vote::Any) => self.truth(sources[0]),
-            Exchange::Vote(Vote::Uniform) => self.constant(I8, 1),
-            Exchange::Vote(Vote::Ballot) => {
-                let truth = self.truth(sources[0]);
-                self.out.ins().select(truth, lanes, none)
+            Exchange::Vote(vote) if is_scalar => self.vote(vote, a, lanes),
+            _ if is_scalar && self.is_full() => self.get(a, I32),
+            _ if is_scalar => {
+                let ((_, takes_part), value, zero) =
+                    (self.source_lane(b, lanes), self.get(a, I32), self.constant(I32, 0));
+                self.out.ins().select(takes_part, value, zero)
             }
-            _ => return self.leave_for_interpreter(),
+            _ if is_broadcast && predicate == DISCARD && !self.has_shown(Sign::Scattered) => {
+                let (lane, takes_part) = self.source_lane(b, lanes);
+                self.guess(takes_part);
+                self.lane_of(a, lane, Kind::Narrow)
+            }
+            _ => {
+                self.exchange_rows(collective, lanes);
+                return true;
+            }
         };
-        // Every member must be here, and every lane here a member.
-        let mut missing = self.fixed(I32, field!(absent));
-        if let Some(members) = members {
-            let members = self.get(members, I32);
-            let (awaited, outsiders) =
-                (self.out.ins().band(members, missing), self.out.ins().band_not(lanes, members));
-            missing = self.out.ins().bor(awaited, outsiders);
-        }
-        let is_complete = self.out.ins().icmp_imm(IntCC::Equal, missing, 0);
-        self.assume(is_complete);
-        (self.findings.needs_lockstep, self.findings.instructions) = (true, self.findings.instructions + 1);
-        self.hold(d, Held::Value(result));
+        self.set(d, result, self.body.mask(d));
         true
+    }
+
+    /// The lane that a broadcast reads, and whether it is among `lanes`.
+    fn source_lane(&mut self, index: Reg, lanes: Value) -> (Value, Value) {
+        let lane = self.get(index, I32);
+        let lane = self.out.ins().band_imm(lane, LANE_BITS as i64);
+        let shifted = self.out.ins().ushr(lanes, lane);
+        (lane, self.out.ins().band_imm(shifted, 1))
+    }
+
+    /// Every member must be here, and every lane here a member. Otherwise the interpreter lets them wait.
+    fn require_members(&mut self, members: Option<Reg>, lanes: Value) {
+        let missing = match members {
+            Some(members) if self.is_full() && self.held(members) == Held::Constant(u32::MAX.into()) => {
+                return;
+            }
+            Some(members) => {
+                let (members, live) = (self.get(members, I32), self.fixed(I32, field!(live)));
+                let awaited = self.out.ins().band(members, live);
+                self.out.ins().bxor(awaited, lanes)
+            }
+            None => self.fixed(I32, field!(deferred)),
+        };
+        let (is_complete, otherwise) = (self.out.ins().icmp_imm(IntCC::Equal, missing, 0), self.retry_exit());
+        self.require(is_complete, otherwise);
+    }
+
+    fn vote(&mut self, vote: Vote, predicate: Reg, lanes: Value) -> Value {
+        let truth = self.mask_of(predicate);
+        let ballot = self.out.ins().band(truth, lanes);
+        let (all, any) = (
+            self.out.ins().icmp(IntCC::Equal, ballot, lanes),
+            self.out.ins().icmp_imm(IntCC::NotEqual, ballot, 0),
+        );
+        match vote {
+            Vote::All => all,
+            Vote::Any => any,
+            Vote::Uniform => {
+                let one = self.constant(I8, 1);
+                let none = self.out.ins().bxor(any, one);
+                self.out.ins().bor(all, none)
+            }
+            Vote::Ballot => ballot,
+            Vote::Count => self.out.ins().popcnt(ballot),
+        }
+    }
+
+    fn exchange_rows(&mut self, collective: &Collective, lanes: Value) {
+        let (kind, function) = match collective.exchange {
+            Exchange::Shuffle(_) => (Kind::Narrow, shuffle as *const ()),
+            _ => (Kind::Wide, exchange as *const ()),
+        };
+        let sources = self.rows_of(&collective.sources, kind);
+        let (slot, results) = self.scratch_rows(1);
+        let arguments = [&[self.pointer_to(collective), lanes, results], &sources[..]].concat();
+        let truth = self.call_back(function, &arguments);
+        let [d, predicate] = collective.results;
+        let node = self.graph.leaf(kind, Place::Scratch(slot));
+        self.set_node(d, node, self.body.mask(d) & u64::from(u32::MAX));
+        let truth = self.resize(truth, I32, false);
+        self.hold(predicate, Held::Mask(truth));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
@@ -15,6 +16,7 @@ use crate::ptx::builtins::Builtin;
 use crate::ptx::lexer::Token;
 use crate::ptx::syntax::{Parsed, Signature, Tokens, about};
 use crate::ptx::types::{Kind, Type};
+use crate::semantics::matrix::MatrixOperation;
 use crate::semantics::{Formula, Primitive, formula_of, specialized_rule};
 
 /// A register plus a constant: what any source operand comes down to.
@@ -75,14 +77,20 @@ pub struct Builder<'a> {
     pub frame_size: u64,
     pub frame_alignment: u64,
     pub red_zone: u64,
+    /// What a pragma has said about the next load.
+    pub used_bytes: Option<u32>,
     pub registers_passed: usize,
     pub parameters_in_memory: bool,
     /// Pieces of results that live in the frame, with their offsets there.
     pub results_in_memory: Vec<(Reg, u64)>,
+    /// The last instruction that a branch may lead to.
+    pub latest_label: usize,
+    pub matrix_operations: HashMap<(&'a [u8], usize), Arc<MatrixOperation>>,
+    /// The halves of `.b128` registers whose lower one the instruction writes, and whether that has a sign.
+    pub extensions: Vec<(Reg, bool)>,
     constants: HashMap<u64, Reg>,
-    /// Registers that each PTX instruction may use afresh.
-    temporaries: Vec<Reg>,
-    temporaries_in_use: usize,
+    /// Registers that each PTX instruction may use afresh, and whether this one does.
+    temporaries: Vec<(Reg, bool)>,
     meanings: HashMap<(&'a str, usize), Rc<Meaning>>,
 }
 
@@ -143,24 +151,28 @@ impl<'a> Builder<'a> {
             frame_size: 0,
             frame_alignment: 8,
             red_zone,
+            used_bytes: None,
             registers_passed: 0,
             parameters_in_memory,
             results_in_memory: Vec::new(),
             constants: [(0, ZERO)].into_iter().collect(),
             temporaries: Vec::new(),
-            temporaries_in_use: 0,
+            latest_label: 0,
+            matrix_operations: HashMap::default(),
+            extensions: Vec::new(),
             meanings: HashMap::default(),
         }
     }
 
     pub fn start_statement(&mut self) {
-        (self.temporaries_in_use, self.guard) = (0, None);
+        self.temporaries.iter_mut().for_each(|(_, is_in_use)| *is_in_use = false);
+        self.guard = None;
         self.origin.offset = self.tokens.next.offset as u32;
     }
 
     pub fn emit(&mut self, op: Op) {
         // A guard on a temporary's value would make it seem to live from the function's start.
-        let is_scratch = matches!(&op, Op::Compute(Compute { d, .. }) | Op::Read { d, .. } if self.temporaries.contains(d));
+        let is_scratch = matches!(&op, Op::Compute(Compute { d, .. }) | Op::Read { d, .. } if self.temporaries.contains(&(*d, true)));
         self.body
             .instructions
             .push(Instruction { guard: self.guard.filter(|_| !is_scratch), ..Instruction::new(op) });
@@ -197,13 +209,47 @@ impl<'a> Builder<'a> {
         Ok(register)
     }
 
-    pub fn temporary(&mut self) -> Parsed<Reg> {
-        if self.temporaries_in_use == self.temporaries.len() {
-            let register = self.new_registers(Type::B64, 1)?;
-            self.temporaries.push(register);
+    fn temporary_of(&mut self, ty: Type) -> Parsed<Reg> {
+        let is_free = |(register, is_in_use): &&mut (Reg, bool)| {
+            !is_in_use && self.body.types[*register as usize] == ty
+        };
+        if let Some((register, is_in_use)) = self.temporaries.iter_mut().find(is_free) {
+            *is_in_use = true;
+            return Ok(*register);
         }
-        self.temporaries_in_use += 1;
-        Ok(self.temporaries[self.temporaries_in_use - 1])
+        self.new_registers(ty, 1).inspect(|&register| self.temporaries.push((register, true)))
+    }
+
+    pub fn temporary(&mut self) -> Parsed<Reg> {
+        self.temporary_of(Type::B64)
+    }
+
+    /// A temporary of 32 bits.
+    pub fn word(&mut self) -> Parsed<Reg> {
+        self.temporary_of(Type::B32)
+    }
+
+    pub fn words(&mut self, count: usize) -> Parsed<Vec<Reg>> {
+        (0..count).map(|_| self.word()).collect()
+    }
+
+    /// A temporary predicate.
+    pub fn flag(&mut self) -> Parsed<Reg> {
+        self.temporary_of(Type::PRED)
+    }
+
+    /// Lets the lanes that fail the current guard jump over what `lower` emits, which may have guards of its own.
+    pub fn branching_on_guard(&mut self, lower: impl FnOnce(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        let Some(guard) = self.guard else { return lower(self) };
+        let jump = self.body.instructions.len();
+        self.guard = Some(Guard { sense: !guard.sense, ..guard });
+        self.emit(Op::Jump { target: 0, cost: 0 });
+        self.guard = None;
+        lower(self)?;
+        self.latest_label = self.body.instructions.len();
+        self.body.instructions[jump].op = Op::Jump { target: self.latest_label as u32, cost: 0 };
+        self.guard = Some(guard);
+        Ok(())
     }
 
     /// A register that holds the value.
@@ -261,6 +307,11 @@ impl<'a> Builder<'a> {
     pub fn calculate(&mut self, text: &'a str, values: &[Value]) -> Parsed<Reg> {
         let d = self.temporary()?;
         self.assign(d, text, values).map(|()| d)
+    }
+
+    pub fn calculate_word(&mut self, text: &'a str, values: &[Value]) -> Parsed<Value> {
+        let d = self.word()?;
+        self.assign(d, text, values).map(|()| Value::of(d))
     }
 
     pub fn copy(&mut self, d: Reg, value: Value) -> Parsed<()> {

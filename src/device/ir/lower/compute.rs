@@ -6,6 +6,7 @@ use super::builder::{Builder, Meaning, Value};
 use super::operand::split_suffix;
 use super::scope::Binding;
 use crate::ir::instruction::{CARRY, Compute, Guard, Op, Reg, ZERO};
+use crate::ptx::lexer;
 use crate::ptx::syntax::{Operand, Parsed, Scalar};
 use crate::ptx::types::{Kind, Type};
 use crate::semantics::{Mnemonic, is_video};
@@ -20,14 +21,26 @@ impl<'a> Builder<'a> {
         m.ty().ok_or_else(|| self.unsupported())
     }
 
+    /// The number of elements and their type. `.b128` counts as two halves.
+    pub fn claim_vector_type(&self, m: &mut Mnemonic) -> Parsed<(u32, Type)> {
+        let length = claim_vector(m);
+        Ok(if m.flag("b128") { (2 * length, Type::B64) } else { (length, self.claim_type(m)?) })
+    }
+
     pub fn compute(&mut self, text: &'a str) -> Parsed<()> {
         // What we lack may also have operands that we can't read; its name says more.
-        let mut operands = match self.tokens.operands(false) {
+        let mut negated = Vec::new();
+        let operands = if text.starts_with("vmad") {
+            self.signed_operands(&mut negated)
+        } else {
+            self.tokens.operands(false)
+        };
+        let mut operands = match operands {
             Err(_) if Meaning::of(text, &[""; 3]).is_none() => return Err(self.unsupported()),
             operands => operands?,
         };
         let meaning = if is_video(text) {
-            self.video_meaning(text, &mut operands)?
+            self.video_meaning(text, &mut operands, &negated)?
         } else {
             self.meaning(text, operands.len())?
         };
@@ -64,23 +77,89 @@ impl<'a> Builder<'a> {
         self.copy(register, Value::of(held))
     }
 
-    /// Moves the selectors from the operands into the formula.
-    fn video_meaning(&self, text: &str, operands: &mut [Operand<'a>]) -> Parsed<Rc<Meaning>> {
-        let mut selectors = vec![""; operands.len()];
-        for (operand, selector) in operands.iter_mut().zip(&mut selectors) {
+    /// Operands of which any may have a `-` before its register.
+    fn signed_operands(&mut self, negated: &mut Vec<bool>) -> Parsed<Vec<Operand<'a>>> {
+        let operands = self.tokens.list(|tokens| {
+            negated.push(tokens.after_next().kind == lexer::Kind::Word && tokens.eat(b'-'));
+            tokens.scalar().map(Operand::Scalar)
+        })?;
+        self.tokens.expect(b';').map(|()| operands)
+    }
+
+    /// Moves the signs and the selectors from the operands into the formula.
+    fn video_meaning(
+        &self,
+        text: &str,
+        operands: &mut [Operand<'a>],
+        negated: &[bool],
+    ) -> Parsed<Rc<Meaning>> {
+        let mut selectors = Vec::new();
+        for (index, operand) in operands.iter_mut().enumerate() {
+            let mut selector = String::from(if negated.get(index) == Some(&true) { "-" } else { "" });
             if let Operand::Scalar(Scalar::Name(name, _)) = operand
                 && let (register, suffix) = split_suffix(*name)
                 && suffix.len() > 1
             {
-                (*name, *selector) = (register, suffix);
+                *name = register;
+                selector += suffix;
             }
+            selectors.push(selector);
         }
+        let selectors: Vec<_> = selectors.iter().map(String::as_str).collect();
         Meaning::of(text, &selectors).map(Rc::new).ok_or_else(|| self.unsupported())
     }
 
+    /// The `lop3` that also combines a predicate with whether its result is not zero.
+    pub fn look_up_and_test(&mut self, m: &mut Mnemonic, operands: &[Operand<'a>]) -> Parsed<()> {
+        let text = if m.one_of(&["and", "or"]) == Some("and") { "setp.ne.and.b32" } else { "setp.ne.or.b32" };
+        let ([results, sources @ .., other], true) = (operands, operands.len() == 6 && m.flag("b32")) else {
+            return Err(self.malformed("6 operands"));
+        };
+        let values =
+            sources.iter().map(|source| self.value(source, Type::B32)).collect::<Parsed<Vec<_>>>()?;
+        let (word, other) = (self.calculate_word("lop3.b32", &values)?, self.value(other, Type::PRED)?);
+        let (d, Some(p)) = self.destination_pair(results, Type::B32)? else {
+            return Err(self.malformed("two results"));
+        };
+        self.copy(d, word)?;
+        self.assign(p, text, &[word, Value::constant(0), other])
+    }
+
+    /// `mov.b128`, by way of its halves.
+    fn move_b128(&mut self, to: &Operand<'a>, from: &Operand<'a>) -> Parsed<()> {
+        let (halves, mut parts) = ([self.temporary()?, self.temporary()?], Vec::new());
+        match self.parts(from, Type::B64)? {
+            Some((4, _)) => {
+                for (byte, value) in (0..).step_by(4).zip(self.values(from, Type::B32, 4)?) {
+                    parts.push(self.field(byte % 8, Type::B32, value)?);
+                }
+                halves
+                    .into_iter()
+                    .zip(parts.chunks(2))
+                    .try_for_each(|(half, pair)| self.assign(half, "or.b64", pair))?;
+            }
+            Some(_) => halves
+                .into_iter()
+                .zip(self.values(from, Type::B64, 2)?)
+                .try_for_each(|(half, value)| self.copy(half, value))?,
+            None => {
+                let value = self.value(from, Type::B64)?;
+                self.copy(halves[0], value)?;
+                self.copy(halves[1], Value::constant(0))?;
+            }
+        }
+        let count = self.parts(to, Type::B64)?.map_or(2, |(count, _)| count);
+        let part = Type::new(Kind::Bits, 128 / count);
+        let mut targets = (0..).step_by(part.bytes() as usize).zip(self.destinations(to, part, count)?);
+        targets.try_for_each(|(byte, d)| self.extract(d, halves[byte as usize / 8], byte % 8, part))
+    }
+
     pub fn mov(&mut self, m: &mut Mnemonic, operands: &[Operand<'a>]) -> Parsed<()> {
-        let (length, ty) = (claim_vector(m), self.claim_type(m)?);
         let [to, from] = operands else { return Err(self.malformed("2 operands")) };
+        if m.flag("b128") {
+            return self.move_b128(to, from);
+        }
+        let (length, ty) = (claim_vector(m), self.claim_type(m)?);
         if length == 1 {
             if let Some((count, part)) = self.parts(from, ty)? {
                 return self.pack(to, ty, from, count, part);

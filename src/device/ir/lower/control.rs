@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::builder::{Builder, piece_type};
+use super::builder::{Builder, Value, piece_type};
 use super::scope::Binding;
-use crate::ir::instruction::{Access, Call, Callee, FRAME, Op, Reg, STACK};
+use crate::ir::instruction::{Access, Call, Callee, FRAME, Op, Reg, STACK, ZERO};
 use crate::load::Symbol;
 use crate::ptx::lexer::Token;
 use crate::ptx::syntax::{Operand, Parsed, Scalar, Shape, Signature, about};
@@ -87,15 +87,22 @@ impl<'a> Builder<'a> {
             _ => return Err(about(name, "cannot be called like this")),
         };
         let mismatch = || about(name, format!("is {signature}, which this call does not match"));
-        if arguments.len() != signature.parameters.len()
+        let sized = signature.parameters.iter().filter(|shape| shape.size > 0).count();
+        if !(sized..=signature.parameters.len()).contains(&arguments.len())
             || (results.len() != signature.results.len() && !results.is_empty())
         {
             return Err(mismatch());
         }
         let (mut passed, mut received) = (vec![STACK], Vec::new());
         for (&argument, shape) in arguments.iter().zip(&*signature.parameters) {
-            passed.extend(self.call_operand(argument, shape, false)?.ok_or_else(mismatch)?);
+            let registers = if shape.size == 0 {
+                self.unsized_argument(argument)
+            } else {
+                self.call_operand(argument, shape, false)
+            };
+            passed.extend(registers?.ok_or_else(mismatch)?);
         }
+        passed.extend((arguments.len()..signature.parameters.len()).map(|_| ZERO));
         for (&result, shape) in results.iter().zip(&*signature.results) {
             received.extend(self.call_operand(result, shape, true)?.ok_or_else(mismatch)?);
         }
@@ -106,8 +113,31 @@ impl<'a> Builder<'a> {
     fn call_prototype(&mut self, name: Token) -> Parsed<Signature> {
         match self.binding(name)? {
             Some(Binding::Prototype(index)) => Ok(self.scopes.prototypes[index].clone()),
+            Some(Binding::Symbol(Symbol::Variable(table))) => {
+                let first = self
+                    .program
+                    .first_function_in(table)
+                    .ok_or_else(|| about(name, "is not a table of functions"))?;
+                Ok(first.signature.clone())
+            }
             _ => Err(about(name, "is not a .callprototype or a list of .calltargets")),
         }
+    }
+
+    /// Copies an array to the frame, and gives the register of its address there.
+    fn unsized_argument(&mut self, scalar: Scalar) -> Parsed<Option<Range<Reg>>> {
+        let Scalar::Name(name, 0) = scalar else { return Ok(None) };
+        let Some(Binding::Parameter { first, size, .. }) = self.binding(name)? else { return Ok(None) };
+        let home = self.reserve_bytes(name.text, size.next_multiple_of(8), 16);
+        for (piece, offset) in (first..).zip((home..home + size).step_by(8)) {
+            self.emit(Op::Store {
+                access: Access::new(Some(Space::Local), FRAME, offset, Type::B64, 8),
+                values: [piece].into(),
+            });
+        }
+        self.check_size()?;
+        let address = self.hold(Value::of(FRAME).plus(home))?;
+        Ok(Some(address..address + 1))
     }
 
     /// The registers of an argument or a result, or `None` if it has another shape.

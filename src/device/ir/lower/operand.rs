@@ -3,7 +3,7 @@
 use super::builder::{Builder, Value};
 use super::scope::{Binding, Register};
 use super::special::{Predefined, predefined};
-use crate::ir::instruction::{DISCARD, FRAME, Op, Reg};
+use crate::ir::instruction::{DISCARD, FRAME, Op, Reg, ZERO};
 use crate::load::Symbol;
 use crate::ptx::lexer::Token;
 use crate::ptx::syntax::{Operand, Parsed, Scalar, about};
@@ -70,7 +70,7 @@ impl<'a> Builder<'a> {
     /// A register may be wider than the instruction's type, but never narrower.
     fn check_fit(&self, name: Token, register: Register, ty: Type, vector: u32) -> Parsed<()> {
         let fits = register.ty.bits >= ty.bits && (register.ty == Type::PRED) == (ty == Type::PRED);
-        if fits && register.vector == vector {
+        if fits && (register.vector == vector || (vector == 1 && register.is_b128())) {
             return Ok(());
         }
         Err(about(name, format!("has the wrong type for '{}'", self.instruction.text.escape_ascii())))
@@ -98,6 +98,7 @@ impl<'a> Builder<'a> {
                 Value::of(register.first)
             }
             Some(Binding::Local { offset, .. }) => Value::of(FRAME).plus(offset),
+            Some(Binding::Unsized { address, .. }) => Value::of(address),
             Some(Binding::Symbol(symbol)) => {
                 match symbol {
                     Symbol::Function(index) => self.body.functions_named.push(index),
@@ -140,9 +141,11 @@ impl<'a> Builder<'a> {
             Some(Binding::Symbol(Symbol::Variable(variable))) => {
                 self.program.variables[variable].element_size
             }
-            Some(Binding::Local { element_size, .. } | Binding::Parameter { element_size, .. }) => {
-                element_size
-            }
+            Some(
+                Binding::Local { element_size, .. }
+                | Binding::Unsized { element_size, .. }
+                | Binding::Parameter { element_size, .. },
+            ) => element_size,
             _ => return Err(about(array, "is not an array")),
         };
         let start = self.scalar_value(Scalar::Name(array, more.wrapping_mul(element_size)), Type::B64)?;
@@ -179,7 +182,20 @@ impl<'a> Builder<'a> {
             return Ok(DISCARD);
         }
         let register = self.named_register(name)?;
+        self.extensions.extend(register.is_b128().then_some((register.first, ty.is_signed())));
         self.check_fit(name, register, ty, 1).map(|()| register.first)
+    }
+
+    /// Fills the upper halves of the `.b128` registers that a narrower result has gone to.
+    pub fn extend_results(&mut self) -> Parsed<()> {
+        while let Some((low, is_signed)) = self.extensions.pop() {
+            self.assign(
+                low + 1,
+                "shr.s64",
+                &[Value::of(if is_signed { low } else { ZERO }), Value::constant(63)],
+            )?;
+        }
+        Ok(())
     }
 
     pub fn destination(&mut self, operand: &Operand<'a>, ty: Type) -> Parsed<Reg> {

@@ -16,6 +16,13 @@ pub struct Register {
     pub first: Reg,
 }
 
+impl Register {
+    /// Such a register is declared as a vector of its halves.
+    pub fn is_b128(self) -> bool {
+        (self.ty, self.vector) == (Type::B64, 2)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Binding {
     Register(Register),
@@ -35,6 +42,11 @@ pub enum Binding {
     /// At this offset in the call's frame.
     Local {
         offset: u64,
+        element_size: u64,
+    },
+    /// An array parameter without a size, which stays in the caller's frame.
+    Unsized {
+        address: Reg,
         element_size: u64,
     },
     Symbol(Symbol),

@@ -1,6 +1,7 @@
 //! The names of special registers.
 
 use crate::ir::instruction::{LaunchRegister, Special};
+use crate::limits::RESERVED_SHARED_BYTES;
 use crate::ptx::types::Type;
 use crate::semantics::Relation;
 
@@ -38,7 +39,7 @@ pub fn predefined(name: &[u8], element: Option<usize>) -> Option<Predefined> {
             Predefined::Special(Special::Clock(0))
         }
         b"%clock_hi" | b"%globaltimer_hi" => Predefined::Special(Special::Clock(32)),
-        b"%warpid" => launch(LaunchRegister::WARP),
+        b"%warpid" => Predefined::Special(Special::Warp),
         b"%nwarpid" => Constant(WARP_SLOTS),
         b"%smid" => launch(LaunchRegister::WORKER),
         b"%nsmid" => launch(LaunchRegister::WORKERS),
@@ -47,6 +48,12 @@ pub fn predefined(name: &[u8], element: Option<usize>) -> Option<Predefined> {
         b"%total_smem_size" | b"%aggr_smem_size" => launch(LaunchRegister::TOTAL_SHARED),
         b"%cluster_ctarank" | b"%is_explicit_cluster" | b"%current_graph_exec" => Constant(0),
         b"%cluster_nctarank" => Constant(1),
+        b"%envreg0" | b"%envreg1" | b"%envreg2" => {
+            launch(LaunchRegister::ENVIRONMENT + usize::from(name[7] - b'0'))
+        }
+        b"%reserved_smem_offset_begin" | b"%reserved_smem_offset_0" => Constant(0),
+        b"%reserved_smem_offset_1" => Constant(RESERVED_SHARED_BYTES / 2),
+        b"%reserved_smem_offset_end" | b"%reserved_smem_offset_cap" => Constant(RESERVED_SHARED_BYTES),
         _ if numbered(b"%envreg") || numbered(b"%pm") => Constant(0),
         _ => {
             let relation = str::from_utf8(name.strip_prefix(b"%lanemask_")?).ok()?;

@@ -6,7 +6,8 @@ use crate::ir::body::{LocalVariable, SourceLine};
 use crate::ir::instruction::{Access, FRAME, Guard, Op, Reg, STACK};
 use crate::load::{Symbol, natural_alignment};
 use crate::ptx::lexer::{Kind, Token};
-use crate::ptx::syntax::{DEEPEST_NESTING, Operand, Parsed, Scalar, Tokens, Variable, about};
+use crate::ptx::matrix::Matrix;
+use crate::ptx::syntax::{Constant, DEEPEST_NESTING, Operand, Parsed, Scalar, Tokens, Variable, about};
 use crate::ptx::types::{Space, Type};
 use crate::semantics::Mnemonic;
 
@@ -40,6 +41,7 @@ impl<'a> Builder<'a> {
         loop {
             self.start_statement();
             self.statement()?;
+            self.extend_results()?;
             self.check_size()?;
             if self.scopes.depth() == 0 {
                 break;
@@ -58,11 +60,14 @@ impl<'a> Builder<'a> {
     fn formal(&mut self, variable: &Variable<'a>) -> Parsed<Reg> {
         let first = self.body.types.len() as Reg;
         if variable.size == 0 {
-            let cause = "is a kind of parameter that the CPU device lacks: give it a size in bytes";
-            return Err(about(variable.name, cause));
+            let (address, element_size) = (self.new_registers(Type::B64, 1)?, variable.ty.bytes());
+            return self
+                .scopes
+                .bind(variable.name, Binding::Unsized { address, element_size })
+                .map(|()| first);
         }
-        if variable.space.is_none() {
-            return self.declare(variable).map(|()| first);
+        if variable.space.is_none() || variable.opaque.is_some() {
+            return self.declare(&Variable { space: None, ..variable.clone() }).map(|()| first);
         }
         let binding = self.parameter(variable, true)?;
         if !self.parameters_in_memory {
@@ -82,7 +87,7 @@ impl<'a> Builder<'a> {
 
     /// Gives a `.param` variable a home in the frame. Returns its registers with their offsets there.
     fn move_to_frame(&mut self, variable: &Variable<'a>, first: Reg) -> Parsed<Vec<(Reg, u64)>> {
-        if variable.space.is_none() {
+        if variable.space.is_none() || variable.opaque.is_some() || variable.size == 0 {
             return Ok(Vec::new());
         }
         let size = variable.size.next_multiple_of(8);
@@ -98,10 +103,23 @@ impl<'a> Builder<'a> {
 
     fn reserve_in_frame(&mut self, variable: &Variable) -> u64 {
         let alignment = natural_alignment(variable);
-        let offset = (self.frame_size + self.red_zone).next_multiple_of(alignment);
-        self.frame_size = offset + variable.size;
+        // The memory check gives a variable no more than it asks for. GCC's `simd` stack counts on more.
+        let is_exact =
+            self.red_zone > 0 && variable.space == Some(Space::Local) && !self.unit.source.is_from_gcc();
+        let lead = if is_exact { variable.alignment % alignment } else { 0 };
+        self.reserve_before(variable.name.text, variable.size, alignment, lead)
+    }
+
+    pub fn reserve_bytes(&mut self, name: &[u8], size: u64, alignment: u64) -> u64 {
+        self.reserve_before(name, size, alignment, 0)
+    }
+
+    /// It starts `lead` bytes before a multiple of the alignment, in the red zone.
+    fn reserve_before(&mut self, name: &[u8], size: u64, alignment: u64, lead: u64) -> u64 {
+        let offset = (self.frame_size + self.red_zone).next_multiple_of(alignment) - lead;
+        self.frame_size = offset + size;
         self.frame_alignment = self.frame_alignment.max(alignment);
-        self.body.locals.push(LocalVariable { name: variable.name.text.into(), offset, size: variable.size });
+        self.body.locals.push(LocalVariable { name: name.into(), offset, size });
         offset
     }
 
@@ -110,6 +128,8 @@ impl<'a> Builder<'a> {
         match first.text {
             b".loc" => return self.location(),
             b".pragma" => {
+                self.tokens.take();
+                self.used_bytes = used_bytes_mask(self.tokens.next.text);
                 self.tokens.skip_to(b";");
                 return self.tokens.expect(b';');
             }
@@ -221,7 +241,10 @@ impl<'a> Builder<'a> {
                 self.scopes.branch_tables.push(self.tokens.list(Tokens::name)?);
                 Binding::BranchTable(self.scopes.branch_tables.len() - 1)
             }
-            _ => return self.scopes.define_label(name, self.body.instructions.len()),
+            _ => {
+                self.latest_label = self.body.instructions.len();
+                return self.scopes.define_label(name, self.latest_label);
+            }
         };
         self.tokens.expect(b';')?;
         self.scopes.bind(name, binding)
@@ -243,11 +266,13 @@ impl<'a> Builder<'a> {
         let lower: fn(&mut Self, &mut Mnemonic, &[Operand<'a>]) -> Parsed<()> = match stem {
             "mov" => Self::mov,
             "ld" | "ldu" | "st" => Self::load_or_store,
-            "cp" if text.starts_with("cp.async")
-                && !text.contains(".bulk")
-                && !text.contains(".mbarrier") =>
-            {
-                Self::copy_async
+            "cp" if text.starts_with("cp.async.mbarrier") => Self::mbarrier,
+            "cp" if text.starts_with("cp.async") && !text.contains(".bulk") => Self::copy_async,
+            "lop3" if text.contains(".and") || text.contains(".or") => Self::look_up_and_test,
+            "mbarrier" => Self::mbarrier,
+            _ if Matrix::is_opcode(stem) => Self::matrix,
+            "tex" | "tld4" | "txq" | "suld" | "sust" | "sured" | "suq" | "istypep" => {
+                return self.texture(text);
             }
             "cvta" | "isspacep" => Self::convert_address,
             "atom" | "red" => Self::atomic,
@@ -264,4 +289,10 @@ impl<'a> Builder<'a> {
         lower(self, m, &operands)?;
         if m.is_understood() { Ok(()) } else { Err(self.unsupported()) }
     }
+}
+
+/// The mask of the string `"used_bytes_mask 0xfff"`.
+fn used_bytes_mask(pragma: &[u8]) -> Option<u32> {
+    let mask = pragma.strip_prefix(b"\"used_bytes_mask")?.strip_suffix(b"\"")?;
+    Some(Constant::parse(mask.trim_ascii())?.integer()? as u32)
 }

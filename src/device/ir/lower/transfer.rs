@@ -4,8 +4,9 @@ use super::builder::{Builder, Value};
 use super::compute::claim_vector;
 use super::scope::{Binding, Register};
 use crate::ir::instruction::{
-    Access, AsyncCopy, Atomic, AtomicOperation, DISCARD, Guard, Op, Order, Reg, STACK, ZERO,
+    Access, AsyncCopy, Atomic, AtomicOperation, DISCARD, Guard, Op, Reg, STACK, ZERO,
 };
+use crate::ir::ordering::{Caching, Fence, Order, Scope};
 use crate::limits::MOST_STACK_BYTES;
 use crate::load::Symbol;
 use crate::memory::Region;
@@ -14,18 +15,23 @@ use crate::ptx::syntax::{Operand, Parsed, Scalar, about};
 use crate::ptx::types::{Kind, Space, Type};
 use crate::semantics::{Mnemonic, update_rule};
 
-/// Claims the modifiers that order accesses, and those that give a scope or steer caches. The
-/// host's memory is coherent, which satisfies every scope.
-fn claim_order(m: &mut Mnemonic) -> Order {
-    const IGNORED: &[&str] = &[
-        "weak", "mmio", "cta", "cluster", "gpu", "gl", "sys", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt",
-    ];
+/// Claims the modifiers that order accesses, and those that give a scope or steer caches.
+fn claim_order(m: &mut Mnemonic, usual: Order) -> (Order, Scope) {
+    const IGNORED: &[&str] = &["weak", "mmio", "nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt"];
     let is_hint = |text: &str| text.starts_with("L1::") || text.starts_with("L2::");
     while m.claim(|text| (IGNORED.contains(&text) || is_hint(text)).then_some(())).is_some() {}
+    let scope = match m.one_of(&["cta", "cluster", "gpu", "gl", "sys"]) {
+        Some("cta" | "cluster") => Scope::Block,
+        Some("sys") => Scope::System,
+        _ => Scope::Device,
+    };
     match m.one_of(&["volatile", "relaxed", "acquire", "release", "acq_rel", "sc"]) {
-        None => Order::Plain,
-        Some("volatile" | "relaxed") => Order::Relaxed,
-        Some(_) => Order::Ordered,
+        None => (usual, scope),
+        Some("volatile") => (Order::Relaxed, Scope::System),
+        Some("relaxed") => (Order::Relaxed, scope),
+        Some("acquire") => (Order::Acquire, scope),
+        Some("release") => (Order::Release, scope),
+        Some(_) => (Order::AcquireRelease, scope),
     }
 }
 
@@ -57,15 +63,16 @@ impl<'a> Builder<'a> {
         let own_space = match self.binding(name)? {
             Some(Binding::Register(Register { ty: Type { bits: 32, .. }, first, vector: 1 })) => {
                 let value = Value::of(first).plus(offset);
-                let upper = self.program.constants & !u64::from(u32::MAX);
                 return Ok(if space == Some(Space::Const) {
-                    (space, value.plus(upper), false)
+                    (space, value.plus(self.program.constants), false)
                 } else {
                     (space, value, true)
                 });
             }
             Some(Binding::Symbol(Symbol::Variable(index))) => Some(self.program.variables[index].space),
-            Some(Binding::Local { .. } | Binding::Parameter { .. }) => Some(Space::Local),
+            Some(Binding::Local { .. } | Binding::Unsized { .. } | Binding::Parameter { .. }) => {
+                Some(Space::Local)
+            }
             _ => space,
         };
         if let (Some(own), Some(said)) = (own_space, space)
@@ -73,7 +80,9 @@ impl<'a> Builder<'a> {
         {
             return Err(about(name, format!("is in {own}, not in {said}")));
         }
-        Ok((own_space, self.scalar_value(scalar, Type::B64)?, false))
+        // An access takes an address in constant memory as a generic one.
+        let bank = if own_space == Some(Space::Const) { self.program.constants } else { 0 };
+        Ok((own_space, self.scalar_value(scalar, Type::B64)?.plus(bank), false))
     }
 
     fn address(&self, operand: &Operand<'a>) -> Parsed<Scalar<'a>> {
@@ -83,7 +92,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn access(
+    pub fn access(
         &mut self,
         operand: &Operand<'a>,
         space: Option<Space>,
@@ -103,11 +112,31 @@ impl<'a> Builder<'a> {
         Ok(access)
     }
 
+    /// One whose address must be in shared memory, even if it is a generic one.
+    pub fn shared_access(
+        &mut self,
+        operand: &Operand<'a>,
+        space: Option<Space>,
+        ty: Type,
+        length: u32,
+    ) -> Parsed<Access> {
+        let mut access = self.access(operand, space, ty, length)?;
+        access.offset =
+            access.offset.wrapping_add(access.space.map_or(0, window)).wrapping_sub(window(Space::Shared));
+        access.space = Some(Space::Shared);
+        Ok(access)
+    }
+
     pub fn load_or_store(&mut self, m: &mut Mnemonic, operands: &[Operand<'a>]) -> Parsed<()> {
         let operands = without_policy(m, operands);
-        let (order, space, length, ty) =
-            (claim_order(m), claim_space(m), claim_vector(m), self.claim_type(m)?);
-        let is_load = m.name != "st";
+        let caching = match m.clone().one_of(&["volatile", "cg", "cv", "wt"]) {
+            None => Caching::Usual,
+            Some("volatile") => Caching::Volatile,
+            Some(_) => Caching::Bypassed,
+        };
+        let (order, space, (length, ty)) =
+            (claim_order(m, Order::Plain), claim_space(m), self.claim_vector_type(m)?);
+        let (is_load, used_bytes) = (m.name != "st", self.used_bytes.take());
         let (data, address) = match operands {
             _ if ty == Type::PRED || !m.is_understood() => return Err(self.unsupported()),
             [data, address] if is_load => (data, address),
@@ -137,7 +166,25 @@ impl<'a> Builder<'a> {
             );
         }
         let mut access = self.access(address, space, ty, length)?;
-        access.order = order;
+        ((access.order, access.scope), access.caching) = (order, caching);
+        access.used_bytes &= used_bytes.filter(|_| is_load).unwrap_or(u32::MAX);
+        let is_sink = |element: &Scalar| matches!(element, Scalar::Name(name, 0) if name.text == b"_");
+        if let Operand::Vector(elements) = data
+            && !is_load
+            && access.size == 32
+            && elements.len() == length as usize
+            && elements.iter().any(is_sink)
+        {
+            // A sink leaves its element of memory alone, so the others are stored one by one.
+            for (index, &element) in (0..).zip(elements).filter(|(_, element)| !is_sink(element)) {
+                let value = self.scalar_value(element, ty)?;
+                let (mut part, values) = (access.again(), [self.hold(value)?].into());
+                (part.offset, part.size) = (access.offset.wrapping_add(index * ty.bytes()), ty.bytes());
+                part.used_bytes = (1 << ty.bytes()) - 1;
+                self.emit(Op::Store { access: part, values });
+            }
+            return Ok(());
+        }
         let op = if is_load {
             Op::Load { access, d: self.destinations(data, ty, length)?.into() }
         } else {
@@ -154,7 +201,7 @@ impl<'a> Builder<'a> {
             return self.group_copies(step, operands);
         }
         let operands = without_policy(m, operands);
-        claim_order(m);
+        claim_order(m, Order::Plain);
         let (to_space, from_space) = (claim_space(m), claim_space(m));
         let [to, from, Operand::Scalar(Scalar::Constant(size)), limit @ ..] = operands else {
             return Err(self.malformed("two addresses and a constant size"));
@@ -163,7 +210,7 @@ impl<'a> Builder<'a> {
             (Some(size @ (4 | 8 | 16)), Some(Space::Shared), Some(Space::Global)) => size as u32 / 4,
             _ => return Err(self.malformed("4, 8 or 16 bytes to copy from global to shared memory")),
         };
-        let data: Box<[Reg]> = (0..words).map(|_| self.temporary()).collect::<Parsed<_>>()?;
+        let data: Box<[Reg]> = self.words(words as usize)?.into();
         let source = self.access(from, from_space, Type::B32, words)?;
         match limit {
             [] => self.emit(Op::Load { access: source, d: data.clone() }),
@@ -211,23 +258,26 @@ impl<'a> Builder<'a> {
             count = Value::of(self.calculate("selp.b32", &[yes, no, Value::of(predicate)])?);
         }
         words.iter().try_for_each(|&word| self.copy(word, none))?;
-        let (byte, predicate) = (self.temporary()?, self.temporary()?);
-        for index in 0..source.size {
-            self.copy(byte, none)?;
-            self.assign(predicate, "setp.gt.u32", &[count, Value::constant(index)])?;
-            self.guard = Some(Guard { predicate, sense: true });
-            let access = Access::new(
-                source.space,
-                source.base,
-                source.offset.wrapping_add(index),
-                Type::new(Kind::Bits, 8),
-                1,
-            );
-            self.emit(Op::Load { access, d: [byte].into() });
-            let word = words[index as usize / 4];
-            self.assign(byte, "shl.b32", &[Value::of(byte), Value::constant(index % 4 * 8)])?;
-            self.assign(word, "or.b32", &[Value::of(word), Value::of(byte)])?;
-        }
+        let (byte, predicate) = (self.word()?, self.flag()?);
+        self.assign(predicate, "setp.ge.u32", &[count, Value::constant(source.size)])?;
+        self.guard = Some(Guard { predicate, sense: true });
+        self.emit(Op::Load { access: source.again(), d: words.into() });
+        // Nearly every copy takes all of the bytes or none.
+        let fewer = self.calculate_word("sub.u32", &[count, Value::constant(1)])?;
+        self.assign(predicate, "setp.lt.u32", &[fewer, Value::constant(source.size - 1)])?;
+        self.branching_on_guard(|this| {
+            (0..source.size - 1).try_for_each(|index| {
+                this.copy(byte, none)?;
+                this.assign(predicate, "setp.gt.u32", &[count, Value::constant(index)])?;
+                this.guard = Some(Guard { predicate, sense: true });
+                let offset = source.offset.wrapping_add(index);
+                let access = Access::new(source.space, source.base, offset, Type::new(Kind::Bits, 8), 1);
+                this.emit(Op::Load { access, d: [byte].into() });
+                let word = words[index as usize / 4];
+                this.assign(byte, "shl.b32", &[Value::of(byte), Value::constant(index % 4 * 8)])?;
+                this.assign(word, "or.b32", &[Value::of(word), Value::of(byte)])
+            })
+        })?;
         self.guard = guard;
         Ok(())
     }
@@ -237,7 +287,7 @@ impl<'a> Builder<'a> {
         let space = home(claim_space(m).ok_or_else(|| self.unsupported())?);
         let [to, from] = operands else { return Err(self.malformed("2 operands")) };
         if m.name == "isspacep" {
-            let (d, address) = (self.destination(to, Type::PRED)?, self.value(from, Type::B64)?);
+            let (d, address) = (self.destination(to, Type::PRED)?, self.value(from, Type::B32)?);
             let region =
                 Value::of(self.calculate("shr.u64", &[address, Value::constant(REGION_BITS.into())])?);
             let digit = |region: Region| Value::constant(region as u64);
@@ -259,7 +309,7 @@ impl<'a> Builder<'a> {
         let d = self.destination(to, ty)?;
         if m.flag("to") {
             let address = self.value(from, ty)?;
-            return self.copy(d, address.plus(window(space).wrapping_neg()));
+            return self.copy(d, address.plus(self.program.window(space).wrapping_neg()));
         }
         if space == Space::Local {
             self.stack_pointers.insert(d);
@@ -271,7 +321,7 @@ impl<'a> Builder<'a> {
     /// `atom` and `red`. Those on a vector are atomic for each element alone.
     pub fn atomic(&mut self, m: &mut Mnemonic, operands: &[Operand<'a>]) -> Parsed<()> {
         let operands = without_policy(m, operands);
-        claim_order(m);
+        let order = claim_order(m, Order::Relaxed);
         m.flag("noftz");
         let (space, length, ty) = (claim_space(m), claim_vector(m), self.claim_type(m)?);
         let name = m
@@ -305,6 +355,7 @@ impl<'a> Builder<'a> {
             // The first element's access is as wide as the vector, to check the alignment of it all.
             let mut access = self.access(address, space, ty, if index == 0 { length } else { 1 })?;
             access.offset = access.offset.wrapping_add(index * ty.bytes());
+            (access.order, access.scope) = order;
             let (sources, d) = ([self.hold(value)?, new], if length == 1 { d } else { self.temporary()? });
             let (in_global, in_shared) = (in_global.clone(), in_shared.clone());
             self.emit(Op::Atomic(Box::new(Atomic { access, d, sources, operation, in_global, in_shared })));
@@ -347,7 +398,6 @@ impl<'a> Builder<'a> {
         const KINDS: &[&str] = &[
             "L1",
             "L2",
-            "proxy",
             "alias",
             "async",
             "mask",
@@ -358,11 +408,11 @@ impl<'a> Builder<'a> {
             "wait",
             "launch_dependents",
         ];
-        claim_order(m);
-        let space = claim_space(m);
+        let usual = if m.flag("proxy") { Order::Relaxed } else { Order::AcquireRelease };
+        let ((order, scope), space) = (claim_order(m, usual), claim_space(m));
         while m.one_of(KINDS).is_some() {}
         match (m.name, operands) {
-            ("membar" | "fence", []) => self.emit(Op::Fence),
+            ("membar" | "fence", []) => self.emit(Op::Fence(Fence { order, scope })),
             ("pmevent", [_]) | ("griddepcontrol", []) => {}
             ("createpolicy", [policy, ..]) => {
                 let d = self.destination(policy, Type::B64)?;

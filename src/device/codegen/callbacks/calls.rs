@@ -1,0 +1,36 @@
+//! Calls that stop before their end, and the driver's heap.
+
+use crate::codegen::context::{Context, DIRECT_ARGUMENTS, Outcome, SUSPENDED, Suspension};
+use crate::runtime::Services;
+
+/// Returned by `allocate` and `release` for a call that only the interpreter can report.
+pub const FAILED: u64 = u64::MAX;
+
+/// Stands in for each function that has no code yet.
+pub extern "C" fn uncompiled(
+    context: &mut Context,
+    fuel: i64,
+    stack: u64,
+    a: u64,
+    b: u64,
+    c: u64,
+) -> Outcome {
+    context.passed[..DIRECT_ARGUMENTS].copy_from_slice(&[stack, a, b, c]);
+    context.fuel = fuel;
+    Outcome { fuel: SUSPENDED, value: 0 }
+}
+
+/// Keeps the first `count` of `spilled`, since the callers will save theirs there too.
+pub extern "C" fn suspend(context: &mut Context, unit: usize, exit: usize, count: usize) -> u64 {
+    context.suspended.push(Suspension { unit, exit });
+    context.suspended_values.extend(&context.spilled[..count]);
+    0
+}
+
+pub extern "C" fn allocate(services: &Services, size: u64) -> u64 {
+    services.malloc(size).unwrap_or(FAILED)
+}
+
+pub extern "C" fn release(services: &Services, address: u64) -> u64 {
+    services.free(address).map_or(FAILED, |()| 0)
+}

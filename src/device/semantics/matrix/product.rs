@@ -1,0 +1,265 @@
+//! D = A × B + C, in every type.
+
+use std::array::from_fn;
+
+use multiversion::multiversion;
+
+use super::layout::{Place, metadata_places, places, rows_of};
+use super::tensor_core::{Arithmetic, Block, Input, Terms};
+use super::{Results, Sources};
+use crate::ptx::float::{Format, NEAREST};
+use crate::ptx::matrix::{Element, Family, Fragment, Product};
+use crate::semantics::formula::Rule;
+use crate::semantics::lookup::formula_of;
+
+/// Its sources are A, B, C and any metadata.
+pub struct Multiplication {
+    product: Product,
+    method: Method,
+    /// The places of the elements, row by row, with B transposed. Single bits count 32 as one.
+    a: Vec<Place>,
+    b: Vec<Place>,
+    c: Vec<Place>,
+    d: Vec<Place>,
+    /// For each element of a sparse A.
+    metadata: Vec<Place>,
+    /// The elements in a row of A and in a row of B's transpose.
+    depths: [usize; 2],
+    /// B's places again, in blocks of eight columns, and row by row within each.
+    b_blocks: Vec<[Place; 8]>,
+}
+
+enum Method {
+    TensorCore(Arithmetic),
+    /// A chain of `fma.f64`.
+    Fused(Rule),
+    Exact,
+}
+
+impl Multiplication {
+    /// `gpu` is a number such as 80.
+    pub fn new(product: Product, selector: usize, gpu: u32) -> Option<Multiplication> {
+        let Product { a, b, c, d, .. } = product;
+        let step = if a.element == Element::B1 { 32 } else { 1 };
+        let moved = |fragment: &Fragment, step, rows| -> Vec<_> {
+            places(fragment, step).into_iter().map(|place| place.after(rows)).collect()
+        };
+        let (before_c, depths) = (rows_of(&a) + rows_of(&b), [a.size().1 / step, b.size().1 / step]);
+        let (b, mut metadata) = (moved(&b, step, rows_of(&a)), Vec::new());
+        if matches!(a.family, Family::Sparse { .. }) {
+            let lanes = selector.checked_mul(product.metadata_lanes()).filter(|&lanes| lanes < 4)?;
+            metadata.extend(
+                metadata_places(&product)
+                    .iter()
+                    .map(|place| place.after(before_c + rows_of(&c)).beside(lanes)),
+            );
+        }
+        let method = match d.element {
+            Element::S32 => Method::Exact,
+            Element::F64 => {
+                Method::Fused(formula_of(&format!("fma.{}.f64", product.rounding), &[""; 4])?.rule)
+            }
+            _ => Method::TensorCore(Arithmetic::of(&product, gpu)),
+        };
+        let block_row =
+            |index: usize| from_fn(|n| b[(index / depths[1] * 8 + n) * depths[1] + index % depths[1]]);
+        let b_blocks = (0..b.len() / 8).map(block_row).collect();
+        let (a, c, d) = (moved(&a, step, 0), moved(&c, 1, before_c), moved(&d, 1, 0));
+        Some(Multiplication { product, method, a, b, c, d, metadata, depths, b_blocks })
+    }
+
+    pub fn apply(&self, sources: &Sources, results: &mut Results) {
+        match &self.method {
+            Method::TensorCore(arithmetic) => on_tensor_cores(self, arithmetic, sources, results),
+            Method::Exact => on_integers(self, sources, results),
+            Method::Fused(rule) => {
+                let read = |place: &Place| {
+                    u64::from(place.after(1).read(sources)) << 32 | u64::from(place.read(sources))
+                };
+                let [a, b] = [&self.a, &self.b].map(|places| places.iter().map(read).collect::<Vec<_>>());
+                self.for_each_element(sources, &a, &b, |index, row, column| {
+                    let sum = row
+                        .iter()
+                        .zip(column)
+                        .fold(read(&self.c[index]), |sum, (&a, &b)| rule.apply([a, b, sum, 0]));
+                    self.d[index].add(results, sum as u32);
+                    self.d[index].after(1).add(results, (sum >> 32) as u32);
+                });
+            }
+        }
+    }
+
+    /// An element of D depends on all of its row of A, its column of B and its element of C.
+    pub fn spread(&self, sources: &Sources, marked: &Sources, results: &mut Results) {
+        let mask = |fragment: &Fragment| match fragment.element.bits() {
+            bits @ 4..32 => !(u32::MAX << bits),
+            _ => u32::MAX,
+        };
+        let words = self.product.d.element.bits().div_ceil(32);
+        let flags = |places: &[Place], fragment| -> Vec<bool> {
+            places
+                .iter()
+                .map(|place| (0..words).any(|word| place.after(word).read(marked) & mask(fragment) != 0))
+                .collect()
+        };
+        let Product { a, b, c, d, .. } = &self.product;
+        let (mut a, c) = (flags(&self.a, a), flags(&self.c, c));
+        a.iter_mut().zip(&self.metadata).for_each(|(flag, place)| *flag |= place.read(marked) & 3 != 0);
+        self.for_each_element(sources, &a, &flags(&self.b, b), |index, row, column| {
+            if c[index] || row.contains(&true) || column.contains(&true) {
+                (0..words).for_each(|word| self.d[index].after(word).add(results, mask(d)));
+            }
+        });
+    }
+
+    /// The row of B that an element of a sparse A goes with.
+    #[inline(always)]
+    fn partner(&self, sources: &Sources, row: usize, column: usize) -> usize {
+        let choice = self.metadata[row * self.depths[0] + column].read(sources) as usize & 3;
+        match self.product.a.element.bits() {
+            32 => 2 * column + choice / 2,
+            4 => column / 4 * 8 + 2 * choice + column % 2,
+            _ => column / 2 * 4 + choice,
+        }
+    }
+
+    /// The column of B that comes first in the product that a row of A belongs to.
+    #[inline(always)]
+    fn first_column(&self, row: usize) -> usize {
+        if self.product.a.family == Family::Quads { row / 8 * 8 } else { 0 }
+    }
+
+    /// Gives `visit` the number of each element of D, and the factors that go into it.
+    #[inline(always)]
+    fn for_each_element<T: Copy>(
+        &self,
+        sources: &Sources,
+        a: &[T],
+        b: &[T],
+        mut visit: impl FnMut(usize, &[T], &[T]),
+    ) {
+        let (width, mut chosen) = (self.product.d.shape.n, Vec::new());
+        for (m, row) in a.chunks_exact(self.depths[0]).enumerate() {
+            for (n, column) in
+                b.chunks_exact(self.depths[1]).skip(self.first_column(m)).take(width).enumerate()
+            {
+                if self.metadata.is_empty() {
+                    visit(m * width + n, row, column);
+                } else {
+                    chosen.clear();
+                    chosen.extend((0..row.len()).map(|k| column[self.partner(sources, m, k)]));
+                    visit(m * width + n, row, &chosen);
+                }
+            }
+        }
+    }
+
+    /// Multiplies blocks of 8 by 8, with `GROUP` products at a time. `ROWS` of B go with them.
+    #[inline(always)]
+    fn in_groups<const GROUP: usize, const ROWS: usize>(
+        &self,
+        arithmetic: &Arithmetic,
+        sources: &Sources,
+        results: &mut Results,
+    ) {
+        let (Product { a, b, c, d, .. }, [a_depth, b_depth]) = (&self.product, self.depths);
+        let (inputs, across) = ([a, b].map(|fragment| Input::of(fragment.element)), d.shape.n / 8);
+        let (c_rows, d_rows) = (self.c.as_chunks::<8>().0, self.d.as_chunks::<8>().0);
+        let read = |places: &[Place; 8]| from_fn(|index| places[index].read(sources));
+        for block in 0..c_rows.len() / 8 {
+            let (top, left) = (block / across * 8, block % across);
+            let mut sums: Block = from_fn(|m| read(&c_rows[(top + m) * across + left]));
+            if c.element == Element::F16 {
+                sums.as_flattened_mut()
+                    .iter_mut()
+                    .for_each(|sum| *sum = (Format::Half.decode((*sum).into()) as f32).to_bits());
+            }
+            let b_rows = &self.b_blocks[(self.first_column(top) / 8 + left) * b_depth..][..b_depth];
+            for (group, b_rows) in b_rows.as_chunks::<ROWS>().0.iter().enumerate() {
+                let (mut right, mut columns) = ([Terms::default(); ROWS], [Terms::default(); GROUP]);
+                for (terms, places) in right.iter_mut().zip(b_rows) {
+                    *terms = inputs[1].decode(read(places));
+                }
+                let a_rows: [_; 8] = from_fn(|m| &self.a[(top + m) * a_depth + group * GROUP..][..GROUP]);
+                for (k, terms) in columns.iter_mut().enumerate() {
+                    *terms = inputs[0].decode(from_fn(|m| a_rows[m][k].read(sources)));
+                }
+                for (m, sums) in sums.iter_mut().enumerate() {
+                    let row = |k| {
+                        if ROWS == GROUP {
+                            k
+                        } else {
+                            self.partner(sources, top + m, group * GROUP + k) % ROWS
+                        }
+                    };
+                    arithmetic.accumulate::<GROUP>(sums, &columns, m, from_fn(|k| &right[row(k)]));
+                }
+            }
+            if d.element == Element::F16 || self.product.saturates {
+                sums.as_flattened_mut().iter_mut().for_each(|sum| *sum = self.narrowed(*sum));
+            }
+            for (m, sums) in sums.iter().enumerate() {
+                d_rows[(top + m) * across + left]
+                    .iter()
+                    .zip(sums)
+                    .for_each(|(place, &sum)| place.add(results, sum));
+            }
+        }
+    }
+
+    /// An `f32` as an element of D.
+    fn narrowed(&self, bits: u32) -> u32 {
+        let format = if self.product.d.element == Element::F16 { Format::Half } else { Format::Single };
+        let bits = format.encode(f32::from_bits(bits).into(), NEAREST);
+        (match (format.is_nan(bits), self.product.saturates) {
+            (true, true) => 0,
+            (true, false) => format.nan(&[]),
+            (false, true) if format.magnitude(bits) == format.infinity() => bits - 1,
+            _ => bits,
+        }) as u32
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn on_tensor_cores(this: &Multiplication, arithmetic: &Arithmetic, sources: &Sources, results: &mut Results) {
+    match (arithmetic.group.min(this.depths[0]), this.metadata.is_empty()) {
+        (4, true) => this.in_groups::<4, 4>(arithmetic, sources, results),
+        (8, true) => this.in_groups::<8, 8>(arithmetic, sources, results),
+        (_, true) => this.in_groups::<16, 16>(arithmetic, sources, results),
+        (4, false) => this.in_groups::<4, 8>(arithmetic, sources, results),
+        (8, false) => this.in_groups::<8, 16>(arithmetic, sources, results),
+        (_, false) => this.in_groups::<16, 32>(arithmetic, sources, results),
+    }
+}
+
+#[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
+fn on_integers(this: &Multiplication, sources: &Sources, results: &mut Results) {
+    let Product { a, b, saturates, is_exclusive, .. } = this.product;
+    let values = |places: &[Place], element: Element| -> Vec<i32> {
+        let (unused, is_signed) = (
+            if element == Element::B1 { 0 } else { 32 - element.bits() },
+            matches!(element, Element::S8 | Element::S4),
+        );
+        let extend = |bits: u32| {
+            if is_signed { (bits << unused) as i32 >> unused } else { (bits << unused >> unused) as i32 }
+        };
+        places.iter().map(|place| extend(place.read(sources))).collect()
+    };
+    this.for_each_element(
+        sources,
+        &values(&this.a, a.element),
+        &values(&this.b, b.element),
+        #[inline(always)]
+        |index, row, column| {
+            let pairs = row.iter().zip(column);
+            let sum: i32 = match (a.element, is_exclusive) {
+                (Element::B1, true) => pairs.map(|(a, b)| (a ^ b).count_ones() as i32).sum(),
+                (Element::B1, false) => pairs.map(|(a, b)| (a & b).count_ones() as i32).sum(),
+                _ => pairs.map(|(a, b)| a * b).sum(),
+            };
+            let c = this.c[index].read(sources) as i32;
+            this.d[index]
+                .add(results, (if saturates { c.saturating_add(sum) } else { c.wrapping_add(sum) }) as u32);
+        },
+    );
+}
