@@ -1,9 +1,11 @@
-//! A context is a `Device` of its own, with its streams' queues and the fault that has ended it.
+//! A context is a `Device` of its own, with the order of its streams and the fault that has ended it.
 
 use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use crate::boundary::open_to_kernels;
 use crate::device::Device;
 use crate::device::runtime::Cause;
 use crate::device::sync::lock;
@@ -12,15 +14,18 @@ use crate::fault::error_of;
 use crate::handle::{Handle, Table};
 use crate::message::{explain, say};
 use crate::output::HeldOutput;
+use crate::process;
 use crate::ptx::error;
-use crate::queue::{Milestone, Queue};
+use crate::queue::Ticket;
 use crate::status::{Error, Status};
 
 pub static CONTEXTS: Table<Context> = Table::new();
 
 // `CUlimit`
 pub const STACK_SIZE: u32 = 0;
+pub const PRINTF_FIFO_SIZE: u32 = 1;
 pub const MALLOC_HEAP_SIZE: u32 = 2;
+pub const DEV_RUNTIME_SYNC_DEPTH: u32 = 3;
 
 pub struct Context {
     pub handle: Handle,
@@ -29,12 +34,23 @@ pub struct Context {
     pub device: Device,
     pub output: Arc<HeldOutput>,
     pub preferences: Mutex<Preferences>,
-    /// That of the legacy default stream.
-    pub default_queue: Arc<Queue>,
-    /// The others, each with whether it takes turns with that one. A destroyed stream's is here until
-    /// it has run dry.
-    queues: Mutex<Vec<(Weak<Queue>, bool)>>,
+    pub order: Mutex<Order>,
+    /// Each thread's default stream.
+    pub thread_streams: Mutex<BTreeMap<Handle, Handle>>,
+    /// The contexts whose memory our kernels may reach.
+    pub peers: Mutex<BTreeSet<Handle>>,
+    /// How often `cuCtxAttach` has been called, less `cuCtxDetach`.
+    pub attachments: Mutex<u32>,
     error: OnceLock<Error>,
+}
+
+/// The work that orders a context's streams without the client saying so.
+#[derive(Default)]
+pub struct Order {
+    /// The last in the legacy default stream, which all blocking streams follow.
+    pub legacy: Ticket,
+    /// All streams follow this.
+    pub barrier: Ticket,
 }
 
 /// What a client may set and read back. Only the stack's limit changes anything here.
@@ -50,6 +66,7 @@ impl Context {
     pub fn new(driver: &'static Driver, handle: Handle, ordinal: usize, flags: u32) -> Status<Context> {
         let output = Arc::new(HeldOutput::default());
         let device = Device::new(driver.settings.clone(), driver.addresses.clone(), output.clone());
+        device.iter().filter(|_| driver.options.is_unified).for_each(open_to_kernels);
         let limits = [1024, crate::output::MOST_HELD_BYTES as u64, 0, 2, 2048, 64, 0];
         Ok(Context {
             handle,
@@ -58,8 +75,10 @@ impl Context {
             device: device.map_err(|reason| explain(Error::OUT_OF_MEMORY, reason))?,
             output,
             preferences: Mutex::new(Preferences { flags, cache: 0, shared_banks: 1, limits }),
-            default_queue: Arc::default(),
-            queues: Mutex::default(),
+            order: Mutex::default(),
+            thread_streams: Mutex::default(),
+            peers: Mutex::default(),
+            attachments: Mutex::default(),
             error: OnceLock::new(),
         })
     }
@@ -92,10 +111,15 @@ impl Context {
     /// As on a GPU, the first fault ends all of the context's work, and every later call returns it.
     /// The message comes first, since the client may exit as soon as it sees the error.
     pub fn fail(&self, cause: &Cause, message: error::Error) {
+        self.fail_with(error_of(cause), message);
+    }
+
+    pub fn fail_with(&self, error: Error, message: error::Error) {
         self.error.get_or_init(|| {
             self.output.deliver();
             say(message);
-            error_of(cause)
+            process::note_fault(error);
+            error
         });
         self.device.cancel();
     }
@@ -104,35 +128,40 @@ impl Context {
         lock(&self.preferences).limits[STACK_SIZE as usize]
     }
 
-    pub fn new_queue(&self, is_blocking: bool) -> Arc<Queue> {
-        let (queue, mut queues) = (Arc::default(), lock(&self.queues));
-        queues.retain(|(queue, _)| queue.strong_count() > 0);
-        queues.push((Arc::downgrade(&queue), is_blocking));
-        queue
+    /// All that has been submitted, and is not done.
+    pub fn backlog(&self) -> Vec<Ticket> {
+        self.driver.queue.unfinished(Ticket::default(), |origin| origin.context == self.handle)
     }
 
-    /// The ends of the work in the queues but the default one: in all, or only in the blocking ones.
-    pub fn backlogs(&self, only_blocking: bool) -> Vec<Milestone> {
-        let queues = lock(&self.queues);
-        let chosen = queues.iter().filter(|(_, is_blocking)| *is_blocking || !only_blocking);
-        chosen.filter_map(|(queue, _)| queue.upgrade()?.backlog()).collect()
-    }
-
-    pub fn wait_for(&self, milestones: impl IntoIterator<Item = Milestone>) -> Status {
-        milestones.into_iter().for_each(|milestone| milestone.wait());
+    pub fn wait_for(&self, work: Vec<Ticket>) -> Status {
+        self.driver.queue.wait(work);
         self.output.deliver();
         self.status()
     }
 
+    /// Returns a fault that has ended the work, and shows what finished kernels have printed.
+    pub fn poll(&self, work: Vec<Ticket>) -> Status {
+        match self.driver.queue.poll(work) {
+            true => self.wait_for(Vec::new()),
+            false => self.status().and(Err(Error::NOT_READY)),
+        }
+    }
+
     pub fn synchronize(&self) -> Status {
-        self.wait_for(self.backlogs(false).into_iter().chain(self.default_queue.backlog()))
+        self.wait_for(self.backlog())
     }
 }
 
-// Neither has a destructor, since clients call us from `atexit`, after a thread's destructors have run.
+// None has a destructor, since clients call us from `atexit`, after a thread's destructors have run.
 thread_local! {
     static CURRENT: Cell<Handle> = const { Cell::new(Handle::NULL) };
+    static THREAD: Handle = Handle::unique();
     static BELOW: ManuallyDrop<RefCell<Vec<Handle>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
+}
+
+/// Tells this thread from all others.
+pub fn this_thread() -> Handle {
+    THREAD.with(|thread| *thread)
 }
 
 /// The top of this thread's stack of contexts.

@@ -3,15 +3,21 @@
 use std::env;
 use std::fmt::Display;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::device::check::{Checks, Inspector};
+use crate::boundary::{explain_memory_faults, is_forked, watch_for_forks};
+use crate::device::check::{Check, Checks, Inspector};
+use crate::device::coverage::Coverage;
 use crate::device::emulation::{Emulation, Event};
 use crate::device::memory::Addresses;
 use crate::device::sync::lock;
 use crate::device::{Native, Settings};
 use crate::findings::Findings;
 use crate::message::{append, explain, say};
+use crate::patience::Patience;
+use crate::queue::Queue;
+use crate::session;
 use crate::status::{Error, Status};
 
 static DRIVER: OnceLock<Status<Driver>> = OnceLock::new();
@@ -24,7 +30,11 @@ pub struct Driver {
     pub devices: Vec<u32>,
     /// The name of the program, for modules that come without one.
     pub program: String,
-    process: u32,
+    pub queue: Queue,
+    /// Whether a launch waits for its kernel, as `CUDA_LAUNCH_BLOCKING` asks.
+    pub launches_block: bool,
+    /// Whether the client has ever made a stream.
+    pub has_streams: AtomicBool,
     report: Option<PathBuf>,
     reported: Mutex<Vec<Event>>,
 }
@@ -37,7 +47,7 @@ pub fn initialize() -> Status {
 /// As with NVIDIA's driver, the child of a `fork` cannot use it: none of our threads are there.
 pub fn driver() -> Status<&'static Driver> {
     match DRIVER.get() {
-        Some(Ok(driver)) if driver.process == std::process::id() => Ok(driver),
+        Some(Ok(driver)) if !is_forked() => Ok(driver),
         _ => Err(Error::NOT_INITIALIZED),
     }
 }
@@ -50,7 +60,7 @@ fn visible_devices(count: u32) -> Vec<u32> {
 
 impl Driver {
     fn from_environment() -> Status<Driver> {
-        let options = match env::var_os(Emulation::VARIABLE) {
+        let options = match session::options() {
             None => Emulation::default(),
             Some(text) => Emulation::decode(text.as_encoded_bytes()).ok_or_else(|| {
                 let release = env!("CARGO_PKG_VERSION");
@@ -60,11 +70,23 @@ impl Driver {
         };
         let native = Native::named(env::var_os(Native::VARIABLE).unwrap_or_default().as_encoded_bytes());
         let usual = Settings::default();
-        let report = env::var_os(Emulation::REPORT_VARIABLE).map(PathBuf::from);
-        let inspector = || Arc::new(Inspector::new(options.checks, Findings(report.clone())).tracing_host());
+        let report = session::report()?;
+        let inspector = || {
+            Arc::new(
+                Inspector::new(options.checks, options.suppressions.clone(), Findings(report.clone()))
+                    .tracing_host(),
+            )
+        };
         let settings = Settings {
             threads: options.threads.unwrap_or(usual.threads),
             native: native.map_err(|reason| explain(Error::INVALID_VALUE, reason))?,
+            architecture: options.architecture,
+            fill: options.fill,
+            coverage: options.coverage.as_ref().map(|(folder, start)| {
+                let working_folders = env::current_dir().into_iter().chain([start.into()]);
+                Coverage::new(folder.into(), working_folders, &env::current_exe().unwrap_or_default())
+            }),
+            seed: options.seed,
             counts_time: options.threads.is_some_and(|threads| threads.get() == 1),
             inspector: (options.checks != Checks::NONE).then(inspector),
             ..usual
@@ -74,13 +96,19 @@ impl Driver {
             return Err(explain(Error::NO_DEVICE, "CUDA_VISIBLE_DEVICES hides every device"));
         }
         let program = env::current_exe().ok().and_then(|path| Some(path.file_name()?.display().to_string()));
+        let queue =
+            Queue::new(options.seed, Patience::new(settings.counts_time), options.checks.has(Check::Races));
+        watch_for_forks();
+        explain_memory_faults();
         Ok(Driver {
             options,
             settings,
             addresses: Arc::default(),
             devices,
             program: program.unwrap_or("module".into()),
-            process: std::process::id(),
+            queue,
+            launches_block: env::var_os("CUDA_LAUNCH_BLOCKING").is_some_and(|value| value == "1"),
+            has_streams: AtomicBool::new(false),
             report,
             reported: Mutex::default(),
         })

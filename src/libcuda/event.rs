@@ -3,62 +3,81 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
+use crate::capture::{self, Mark};
+use crate::command::Command;
 use crate::context::Context;
 use crate::device::sync::lock;
 use crate::handle::Table;
-use crate::queue::Milestone;
+use crate::queue::Ticket;
+use crate::shared_event::SharedEvent;
 use crate::status::{Error, Status};
-use crate::stream::Stream;
 
 pub static EVENTS: Table<Event> = Table::new();
 
 pub struct Event {
     pub context: Arc<Context>,
     is_timed: bool,
-    /// The latest recording. Whoever waits for an earlier one keeps its milestone.
-    recording: Mutex<Option<Recording>>,
+    pub shared: Option<SharedEvent>,
+    /// The latest recording. Whoever waits for an earlier one keeps its ticket.
+    recording: Mutex<Recording>,
 }
 
-struct Recording {
-    /// `None` if the stream had nothing to do first.
-    milestone: Option<Milestone>,
-    time: Arc<OnceLock<Instant>>,
+#[derive(Clone)]
+pub enum Recording {
+    Never,
+    Submitted(Ticket, Arc<OnceLock<Instant>>),
+    Captured(Mark),
 }
 
 impl Event {
-    pub fn new(context: Arc<Context>, is_timed: bool) -> Event {
-        Event { context, is_timed, recording: Mutex::new(None) }
+    pub fn new(context: Arc<Context>, is_timed: bool, shared: Option<SharedEvent>) -> Event {
+        Event { context, is_timed, shared, recording: Mutex::new(Recording::Never) }
     }
 
-    pub fn record(&self, stream: &Stream) -> Status {
-        if !Arc::ptr_eq(&stream.context, &self.context) {
-            return Err(Error::INVALID_HANDLE);
-        }
-        self.context.status()?;
+    /// `submit` places the command that notes the time.
+    pub fn record(&self, submit: impl FnOnce(Command) -> Status<Ticket>) -> Status<Ticket> {
         let time = Arc::new(OnceLock::new());
-        let stamp = {
-            let time = time.clone();
-            move |_: &Context| _ = time.set(Instant::now())
-        };
-        let milestone = if stream.is_clear() {
-            stamp(&self.context);
-            None
-        } else {
-            Some(stream.submit(stamp)?)
-        };
-        *lock(&self.recording) = Some(Recording { milestone, time });
-        Ok(())
+        let ticket = submit(Command::Timestamp(time.clone()))?;
+        let announced =
+            self.shared.as_ref().map_or(Ok(ticket), |shared| shared.announce(&self.context, ticket))?;
+        *lock(&self.recording) = Recording::Submitted(announced, time);
+        Ok(ticket)
     }
 
-    /// `None` if it has happened, or was never recorded.
-    pub fn pending(&self) -> Option<Milestone> {
-        lock(&self.recording).as_ref()?.milestone.clone().filter(|milestone| !milestone.is_reached())
+    /// For a stream that has nothing to do first.
+    pub fn record_now(&self) {
+        *lock(&self.recording) = Recording::Submitted(Ticket::default(), Arc::new(Instant::now().into()));
     }
 
+    pub fn record_in_capture(&self, mark: Mark) {
+        *lock(&self.recording) = Recording::Captured(mark);
+    }
+
+    pub fn recording(&self) -> Recording {
+        let mut recording = lock(&self.recording);
+        if let Some(Ok(Some(ticket))) = self.shared.as_ref().map(|shared| shared.news(&self.context)) {
+            *recording = Recording::Submitted(ticket, Arc::default());
+        }
+        recording.clone()
+    }
+
+    /// The work with which it happens. One that was never recorded has happened.
+    pub fn ticket(&self) -> Status<Ticket> {
+        match self.recording() {
+            Recording::Never => Ok(Ticket::default()),
+            Recording::Submitted(ticket, _) => Ok(ticket),
+            Recording::Captured(mark) => Err(capture::refuse_event(&mark)),
+        }
+    }
+
+    /// Asking for it is a poll.
     pub fn time(&self) -> Status<Instant> {
         self.context.status()?;
-        match &*lock(&self.recording) {
-            Some(Recording { time, .. }) if self.is_timed => time.get().copied().ok_or(Error::NOT_READY),
+        match self.recording() {
+            Recording::Submitted(ticket, time) if self.is_timed => {
+                self.context.poll(vec![ticket]).and_then(|()| time.get().copied().ok_or(Error::NOT_READY))
+            }
+            Recording::Captured(mark) => Err(capture::refuse_event(&mark)),
             _ => Err(Error::INVALID_HANDLE),
         }
     }

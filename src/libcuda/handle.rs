@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use crate::device::sync::lock;
 use crate::status::{Error, Status};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Handle(pub u64);
 
@@ -18,6 +18,11 @@ impl Handle {
     pub fn unique() -> Handle {
         static NEXT: AtomicU64 = AtomicU64::new(0x10000);
         Handle(NEXT.fetch_add(16, Ordering::Relaxed))
+    }
+
+    /// For an id of 32 bits.
+    pub fn number(self) -> u32 {
+        (self.0 / 16) as u32
     }
 }
 

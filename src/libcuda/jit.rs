@@ -1,13 +1,16 @@
-//! The options of the JIT compiler. Only those that return something matter here.
+//! The options of the JIT compiler. Only those that return something or limit the registers matter here.
 
 use std::time::Instant;
 
 use crate::boundary::{In, Out};
-use crate::image::Refusal;
+use crate::device::most_registers_for;
+use crate::image::{Image, Refusal};
 use crate::message::say;
 use crate::status::{Status, require};
 
 // `CUjit_option`
+const MAX_REGISTERS: u32 = 0;
+const THREADS_PER_BLOCK: u32 = 1;
 const WALL_TIME: u32 = 2;
 const INFO_LOG_BUFFER: u32 = 3;
 const INFO_LOG_BUFFER_SIZE_BYTES: u32 = 4;
@@ -40,11 +43,18 @@ pub struct Jit {
     errors: Log,
     wall_time: Option<Slot>,
     start: Instant,
+    most_registers: Option<u32>,
 }
 
 impl Default for Jit {
     fn default() -> Jit {
-        Jit { info: Log::default(), errors: Log::default(), wall_time: None, start: Instant::now() }
+        Jit {
+            info: Log::default(),
+            errors: Log::default(),
+            wall_time: None,
+            start: Instant::now(),
+            most_registers: None,
+        }
     }
 }
 
@@ -55,6 +65,10 @@ impl Jit {
             let slot = values.at(index);
             let (buffer, size) = (slot.cast::<Out<u8>>().get()?, slot.get()? as u32 as usize);
             match options.at(index).get()? {
+                MAX_REGISTERS => jit.most_registers = Some(size as u32).filter(|&count| count > 0),
+                THREADS_PER_BLOCK => {
+                    jit.most_registers = jit.most_registers.or(most_registers_for(size as u32))
+                }
                 WALL_TIME => jit.wall_time = Some(slot),
                 INFO_LOG_BUFFER => jit.info.buffer = Some(buffer),
                 INFO_LOG_BUFFER_SIZE_BYTES => jit.info.size = Some((slot, size)),
@@ -64,6 +78,11 @@ impl Jit {
             }
         }
         Ok(jit)
+    }
+
+    /// An empty image, to be compiled with these options.
+    pub fn image(&self) -> Image {
+        Image::with_most_registers(self.most_registers)
     }
 
     /// Fills in the logs and the time. A message that the client has no room for goes to standard error.

@@ -1,7 +1,11 @@
 //! Every block of memory that the client can name, in all contexts, as unified addressing needs.
-//! All allocations pass through `add`, and all frees through `remove`.
+//!
+//! A block is *claimed* from its allocation to its free in the order of the host's calls, and *mapped*
+//! between the two in the order of the streams. These differ for the memory of pools and graphs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use crate::boundary::{Address, mapping_of};
@@ -9,10 +13,12 @@ use crate::context::{CONTEXTS, Context};
 use crate::device::memory::{Allocation, Region, Span};
 use crate::device::sync::lock;
 use crate::handle::Handle;
+use crate::pool::{Location, Pool, Sharing};
 use crate::status::{Error, Status, require};
 
-/// The widest access of a kernel. Registered memory keeps its alignment up to this.
-const WIDEST_ACCESS: u64 = 32;
+/// Registered memory keeps its alignment up to this, which is `malloc`'s. A kernel can reach the bytes
+/// from the multiple before its start, since the device knows only where an allocation ends.
+const KEPT_ALIGNMENT: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -27,9 +33,10 @@ pub enum Kind {
     Registered {
         flags: u32,
     },
+    /// Addresses into which the client maps memory itself.
+    Reserved,
 }
 
-#[derive(Clone)]
 pub struct Block {
     pub kind: Kind,
     /// As the client names it.
@@ -38,23 +45,69 @@ pub struct Block {
     pub device_address: u64,
     pub size: u64,
     pub id: u64,
-    pub context: Arc<Context>,
-    allocation: Arc<Allocation>,
+    pub context: Handle,
+    pub ordinal: usize,
+    pub pool: Option<Arc<Pool>>,
+    pub allocation: Arc<Allocation>,
+    pub state: Mutex<BlockState>,
+}
+
+#[derive(Default)]
+pub struct BlockState {
+    /// The devices that may reach it, beside those that its kind or its pool lets in.
+    pub guests: BTreeSet<usize>,
+    /// A graph may allocate it again, so a free keeps its address.
+    pub is_in_graph: bool,
+    /// `CU_POINTER_ATTRIBUTE_SYNC_MEMOPS`
+    pub holds_up_host: bool,
+    /// Of reserved addresses, the ranges that copies may reach, in order and with gaps between them.
+    pub accessible: Vec<Range<u64>>,
+    /// Of managed memory, the advice on ranges of its bytes, the latest last.
+    pub advice: Vec<Advice>,
+    /// The file that other processes map, once it has been exported.
+    pub exported: Option<File>,
+    /// It is another process's.
+    pub is_imported: bool,
+    is_claimed: bool,
+    is_mapped: bool,
+    /// It is mapped, and no context has reached it yet, so no check has seen the copies to it.
+    is_unwatched: bool,
+    /// The contexts whose kernels reach it now.
+    reached_by: Vec<Handle>,
+}
+
+pub struct Advice {
+    pub range: Range<u64>,
+    /// A `CUmem_range_attribute`, and for `ACCESSED_BY` a device.
+    pub subject: (u32, i32),
+    pub value: i32,
 }
 
 struct Books {
     /// Registered memory is here under both its addresses.
-    blocks: BTreeMap<u64, Block>,
-    /// The bytes of `Kind::Device`, by ordinal.
+    blocks: BTreeMap<u64, Arc<Block>>,
+    /// The bytes of device memory, by ordinal.
     used: BTreeMap<usize, u64>,
 }
 
 static BOOKS: Mutex<Books> = Mutex::new(Books { blocks: BTreeMap::new(), used: BTreeMap::new() });
 
 impl Block {
-    fn new(kind: Kind, context: &Arc<Context>, allocation: Arc<Allocation>) -> Block {
-        let (address, size, context) = (allocation.address, allocation.size, context.clone());
-        Block { kind, address, device_address: address, size, id: Handle::unique().0, context, allocation }
+    pub fn new(kind: Kind, context: Handle, ordinal: usize, allocation: Arc<Allocation>) -> Block {
+        let (address, size, id) = (allocation.address, allocation.size, Handle::unique().0);
+        let state = Mutex::default();
+        Block {
+            kind,
+            address,
+            device_address: address,
+            size,
+            id,
+            context,
+            ordinal,
+            pool: None,
+            allocation,
+            state,
+        }
     }
 
     /// The distance from the block's start to one of its bytes, named by either address.
@@ -64,7 +117,10 @@ impl Block {
 
     pub fn span(&self, address: u64, length: u64) -> Option<Span> {
         let offset = self.offset_of(address);
-        self.allocation.span(self.device_address + offset, length).filter(|_| offset + length <= self.size)
+        let span = self.allocation.span(self.device_address + offset, length)?;
+        let covers = |range: &Range<u64>| range.start <= address && address + length <= range.end;
+        let is_accessible = self.kind != Kind::Reserved || lock(&self.state).accessible.iter().any(covers);
+        (offset + length <= self.size && is_accessible).then_some(span)
     }
 
     /// Whether it lies in the host's memory on a real machine.
@@ -76,62 +132,179 @@ impl Block {
         !self.is_on_host() && Region::containing(self.device_address) == Some(Region::Host)
     }
 
-    /// Whether the kernels of every context can reach it.
-    fn is_portable(&self) -> bool {
-        !matches!(self.kind, Kind::Device | Kind::Variable)
+    /// Whether the host's code can reach it.
+    pub fn is_hosts_too(&self) -> bool {
+        self.is_on_host() || self.is_managed()
     }
 
-    /// The contexts in which we map it. A module's variables are mapped by loading it.
-    fn contexts(&self) -> Vec<Arc<Context>> {
-        match self.kind {
-            Kind::Variable => Vec::new(),
-            Kind::Device => vec![self.context.clone()],
-            _ => CONTEXTS.all(),
+    pub fn is_claimed(&self) -> bool {
+        lock(&self.state).is_claimed
+    }
+
+    pub fn is_mapped(&self) -> bool {
+        lock(&self.state).is_mapped
+    }
+
+    /// Counts it against its device and its pool.
+    pub fn claim(&self) -> Status {
+        let mut pool = self.pool.as_ref().map(|pool| (pool.most_bytes, lock(&pool.state)));
+        if pool.as_ref().is_some_and(|(most, pool)| *most != 0 && self.size > most - pool.used) {
+            return Err(Error::OUT_OF_MEMORY);
         }
+        if self.kind == Kind::Device {
+            charge(self.ordinal, self.size)?;
+        }
+        pool.iter_mut().for_each(|(_, pool)| pool.take(self.size));
+        drop(pool);
+        lock(&self.state).is_claimed = true;
+        Ok(())
+    }
+
+    /// Undoes `claim`, or fails if that has been done. The client can no longer name the block.
+    pub fn unclaim(&self) -> Status {
+        require(std::mem::take(&mut lock(&self.state).is_claimed))?;
+        if self.kind == Kind::Device {
+            refund(self.ordinal, self.size);
+        }
+        self.pool.iter().for_each(|pool| lock(&pool.state).used -= self.size);
+        self.forget_if_unused();
+        Ok(())
+    }
+
+    pub fn forget_if_unused(&self) {
+        let state = lock(&self.state);
+        if !state.is_claimed && !state.is_in_graph {
+            drop(state);
+            let mut books = lock(&BOOKS);
+            books.blocks.remove(&self.address);
+            books.blocks.remove(&self.device_address);
+        }
+    }
+
+    pub fn free(&self) -> Status {
+        self.unclaim().map(|()| self.set_mapped(false))
+    }
+
+    pub fn set_mapped(&self, is_mapped: bool) {
+        lock(&self.state).is_mapped = is_mapped;
+        self.update_reach();
+        let mut state = lock(&self.state);
+        state.is_unwatched = is_mapped && self.kind == Kind::Device && state.reached_by.is_empty();
+    }
+
+    /// A module's variables are mapped by loading it.
+    fn is_open_to(&self, context: &Context, state: &BlockState) -> bool {
+        let is_guest = |guests: &BTreeSet<usize>| guests.contains(&context.ordinal);
+        match (self.kind, &self.pool) {
+            (Kind::Variable, _) => false,
+            (Kind::Reserved, _) => is_guest(&state.guests),
+            (Kind::Device | Kind::Pinned { .. }, Some(pool)) => {
+                pool.location == Location::Device(context.ordinal)
+                    || is_guest(&state.guests)
+                    || is_guest(&lock(&pool.state).guests)
+            }
+            (Kind::Device, None) => {
+                context.handle == self.context || lock(&context.peers).contains(&self.context)
+            }
+            _ => true,
+        }
+    }
+
+    /// Lets the kernels of just those contexts reach it that should.
+    pub fn update_reach(&self) {
+        let (mut state, mut reached_by) = (lock(&self.state), Vec::new());
+        for context in CONTEXTS.all() {
+            let should_reach = state.is_mapped && self.is_open_to(&context, &state);
+            match (state.reached_by.contains(&context.handle), should_reach) {
+                (false, true) => context.device.map(&self.allocation),
+                (true, false) => drop(context.device.free(self.allocation.address)),
+                _ => {}
+            }
+            if should_reach && self.kind == Kind::Reserved {
+                let end = state.accessible.last().map_or(self.address, |range| range.end);
+                context.device.services().memory.map_first(&self.allocation, end - self.address);
+            }
+            reached_by.extend(should_reach.then_some(context.handle));
+        }
+        if !reached_by.is_empty() && std::mem::take(&mut state.is_unwatched) {
+            self.allocation.whole().note_write(0, self.size, None);
+        }
+        state.reached_by = reached_by;
+    }
+
+    /// Lets the client name it.
+    pub fn publish(self) -> Arc<Block> {
+        let block = Arc::new(self);
+        lock(&BOOKS).blocks.extend([(block.address, block.clone()), (block.device_address, block.clone())]);
+        block
+    }
+
+    /// For memory that is there at once.
+    pub fn add(self) -> Status<Arc<Block>> {
+        self.claim()?;
+        self.set_mapped(true);
+        Ok(self.publish())
     }
 }
 
-impl Books {
-    fn free_bytes(&self, context: &Context) -> u64 {
-        context.driver.options.memory - self.used.get(&context.ordinal).unwrap_or(&0)
-    }
-
-    fn add(&mut self, block: Block) -> u64 {
-        if block.kind == Kind::Device {
-            *self.used.entry(block.context.ordinal).or_default() += block.size;
-        }
-        block.contexts().iter().for_each(|context| context.device.map(&block.allocation));
-        self.blocks.extend([(block.address, block.clone()), (block.device_address, block.clone())]);
-        block.address
-    }
-
-    fn remove(&mut self, address: u64) -> Option<()> {
-        let block = self.blocks.remove(&address)?;
-        self.blocks.remove(&block.device_address);
-        if block.kind == Kind::Device {
-            *self.used.entry(block.context.ordinal).or_default() -= block.size;
-        }
-        block.contexts().iter().for_each(|context| drop(context.device.free(block.allocation.address)));
-        Some(())
-    }
+fn capacity() -> u64 {
+    crate::driver::driver().map_or(0, |driver| driver.options.memory)
 }
 
-pub fn free_bytes(context: &Context) -> u64 {
-    lock(&BOOKS).free_bytes(context)
+pub fn free_bytes(ordinal: usize) -> u64 {
+    capacity() - lock(&BOOKS).used.get(&ordinal).unwrap_or(&0)
 }
 
-/// Device, managed or pinned memory.
-pub fn allocate(context: &Arc<Context>, kind: Kind, size: u64) -> Status<u64> {
-    let mapping = mapping_of(size);
+pub fn charge(ordinal: usize, bytes: u64) -> Status {
     let mut books = lock(&BOOKS);
-    let allocation = match kind {
-        Kind::Device if size > books.free_bytes(context) => return Err(Error::OUT_OF_MEMORY),
-        Kind::Device => Allocation::new(&context.driver.addresses, Region::Device, size),
-        _ => Allocation::shared_with_host(&context.driver.addresses, size),
+    let used = books.used.entry(ordinal).or_default();
+    *used = used.checked_add(bytes).filter(|&sum| sum <= capacity()).ok_or(Error::OUT_OF_MEMORY)?;
+    Ok(())
+}
+
+pub fn refund(ordinal: usize, bytes: u64) {
+    *lock(&BOOKS).used.entry(ordinal).or_default() -= bytes;
+}
+
+/// Device, managed or pinned memory, which is neither claimed nor mapped yet.
+fn new_block(context: &Context, ordinal: usize, kind: Kind, size: u64) -> Status<Block> {
+    let region = match kind {
+        Kind::Device if size > capacity() => return Err(Error::OUT_OF_MEMORY),
+        Kind::Device if !context.driver.options.is_unified => Region::Device,
+        _ => Region::Host,
     };
-    let address = books.add(Block::new(kind, context, allocation.map_err(|_| Error::OUT_OF_MEMORY)?));
-    mapping.inspect(|(size, name)| context.device.describe(address, *size, name));
+    // Pinned memory is fresh pages of the host's, and libgomp's reverse offloading counts on their zeros.
+    let fill = if matches!(kind, Kind::Pinned { .. }) { 0 } else { context.driver.settings.fill };
+    let allocation = Allocation::filled(&context.driver.addresses, region, size, fill);
+    Ok(Block::new(kind, context.handle, ordinal, allocation.map_err(|_| Error::OUT_OF_MEMORY)?))
+}
+
+pub fn allocate(context: &Context, kind: Kind, size: u64) -> Status<u64> {
+    let mapping = mapping_of(size);
+    let address = new_block(context, context.ordinal, kind, size)?.add()?.address;
+    if let Some((size, host, name)) = mapping {
+        context.device.describe(address, size, &name);
+        context.device.mirrors(address, host);
+    }
     Ok(address)
+}
+
+/// Device memory for an object of the driver's, which the checks call by this name.
+pub fn allocate_hidden(context: &Context, size: u64, name: &str) -> Status<Arc<Block>> {
+    let block = new_block(context, context.ordinal, Kind::Device, size)?.add()?;
+    context.device.describe(block.address, size, name);
+    Ok(block)
+}
+
+/// It is neither claimed, mapped nor published yet.
+pub fn block_from(pool: &Arc<Pool>, context: &Context, size: u64) -> Status<Block> {
+    require(pool.sharing != Sharing::Imported)?;
+    let (kind, ordinal) = match pool.location {
+        _ if pool.is_managed => (Kind::Managed, context.ordinal),
+        Location::Device(ordinal) => (Kind::Device, ordinal),
+        Location::Host => (Kind::Pinned { flags: 0 }, context.ordinal),
+    };
+    Ok(Block { pool: Some(pool.clone()), ..new_block(context, ordinal, kind, size)? })
 }
 
 /// Whether the process may write all of a range, which a kernel must not be the one to find out.
@@ -149,28 +322,31 @@ fn is_writable(start: u64, end: u64) -> Status<bool> {
         >= end)
 }
 
-pub fn register(context: &Arc<Context>, start: Address, size: u64, flags: u32) -> Status {
+pub fn register(context: &Context, start: Address, size: u64, flags: u32) -> Status {
+    /// Makes the check for an overlap and the registration one step.
+    static REGISTERING: Mutex<()> = Mutex::new(());
     let (address, end) = (start.value(), start.plus(size)?.value());
     require(size > 0 && is_writable(address, end)?)?;
-    let mut books = lock(&BOOKS);
-    if books.blocks.range(..end).next_back().is_some_and(|(other, block)| other + block.size > address) {
+    let _alone = lock(&REGISTERING);
+    if lock(&BOOKS).blocks.range(..end).next_back().is_some_and(|(other, block)| other + block.size > address)
+    {
         return Err(Error::HOST_MEMORY_ALREADY_REGISTERED);
     }
-    let (backing, lead) = start.lend(size, WIDEST_ACCESS)?;
+    let (backing, lead) = start.lend(size, KEPT_ALIGNMENT)?;
     let allocation = Allocation::over(&context.driver.addresses, Region::Host, lead + size, backing);
-    let whole =
-        Block::new(Kind::Registered { flags }, context, allocation.map_err(|_| Error::OUT_OF_MEMORY)?);
-    books.add(Block { address, device_address: whole.address + lead, size, ..whole });
-    Ok(())
+    let allocation = allocation.map_err(|_| Error::OUT_OF_MEMORY)?;
+    let whole = Block::new(Kind::Registered { flags }, context.handle, context.ordinal, allocation);
+    Block { address, device_address: whole.address + lead, size, ..whole }.add().map(drop)
 }
 
-pub fn add_variable(context: &Arc<Context>, allocation: &Arc<Allocation>, address: u64, size: u64) {
-    let whole = Block::new(Kind::Variable, context, allocation.clone());
-    lock(&BOOKS).add(Block { address, device_address: address, size, ..whole });
+pub fn add_variable(context: &Context, allocation: &Arc<Allocation>, address: u64, size: u64) {
+    let whole = Block::new(Kind::Variable, context.handle, context.ordinal, allocation.clone());
+    // Only device memory and pools can run out.
+    let _ = Block { address, device_address: address, size, ..whole }.add();
 }
 
 /// The block that holds a byte.
-pub fn find(address: u64) -> Option<Block> {
+pub fn find(address: u64) -> Option<Arc<Block>> {
     let books = lock(&BOOKS);
     let (start, block) = books.blocks.range(..=address).next_back()?;
     (address - start < block.size).then(|| block.clone())
@@ -178,23 +354,24 @@ pub fn find(address: u64) -> Option<Block> {
 
 /// Fails if no block starts there.
 pub fn free(address: u64) -> Status {
-    lock(&BOOKS).remove(address).ok_or(Error::INVALID_VALUE)
+    find(address).filter(|block| block.address == address).ok_or(Error::INVALID_VALUE)?.free()
 }
 
-/// Lets a new context, which must be in `CONTEXTS` already, reach the memory that all share.
-pub fn share_with(context: &Context) {
-    let books = lock(&BOOKS);
-    books
-        .blocks
-        .values()
-        .filter(|block| block.is_portable())
-        .for_each(|block| context.device.map(&block.allocation));
+pub fn all() -> Vec<Arc<Block>> {
+    lock(&BOOKS).blocks.values().cloned().collect()
 }
 
-pub fn free_all_of(context: &Arc<Context>) {
-    let mut books = lock(&BOOKS);
-    let own = books.blocks.values().filter(|block| Arc::ptr_eq(&block.context, context));
-    for address in own.map(|block| block.address).collect::<Vec<_>>() {
-        books.remove(address);
-    }
+/// After a context has come or gone, or rights have changed.
+pub fn update_reach() {
+    all().iter().for_each(|block| block.update_reach());
+}
+
+/// The memory of pools belongs to a device, and outlives its contexts. A managed variable may be shared.
+pub fn free_all_of(context: Handle) {
+    all()
+        .iter()
+        .filter(|block| block.context == context && block.pool.is_none())
+        .filter(|block| block.kind != Kind::Variable || !block.is_managed())
+        .for_each(|block| _ = block.free());
+    update_reach();
 }

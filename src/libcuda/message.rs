@@ -1,10 +1,10 @@
 //! What the library says on standard error, since an error code alone tells a user little.
 
 use std::fmt::Display;
-use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use crate::device::emulation;
 use crate::status::Error;
 
 /// One write, so that the lines of several threads or processes don't mix.
@@ -14,8 +14,7 @@ pub fn say(message: impl Display) {
 
 /// Adds a line to the report that `nvptx-emulate` reads, in one write.
 pub fn append(report: &Path, line: &str) {
-    let file = File::options().append(true).open(report);
-    if let Err(error) = file.and_then(|mut file| file.write_all(line.as_bytes())) {
+    if let Err(error) = emulation::append(report, line) {
         say(crate::ptx::error::Error::io(format_args!("cannot write to {}", report.display()), &error));
     }
 }

@@ -1,15 +1,17 @@
 //! Streams, and the rules by which the default stream takes turns with the others.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
-use crate::context::Context;
-use crate::device::runtime::Fault;
+use crate::capture;
+use crate::command::Command;
+use crate::context::{Context, Order, this_thread};
+use crate::device::sync::lock;
+use crate::graph::{Action, AttributeValue, Operation};
 use crate::handle::{Handle, Table};
-use crate::message::explain;
-use crate::ptx::error;
-use crate::queue::{Milestone, Queue};
+use crate::queue::{Origin, Ticket};
 use crate::status::{Error, Status};
 
 pub static STREAMS: Table<Stream> = Table::new();
@@ -18,13 +20,16 @@ pub static STREAMS: Table<Stream> = Table::new();
 pub const NON_BLOCKING: u32 = 1;
 const LEGACY: Handle = Handle(1);
 const PER_THREAD: Handle = Handle(2);
+/// With more unfinished work than this, the host is held up, as when a GPU's queue is full.
+const LONGEST_QUEUE: usize = 1 << 16;
+
+/// The hints that the client has given, by the stream's id and the `CUstreamAttrID`.
+pub static ATTRIBUTES: Mutex<BTreeMap<u64, BTreeMap<u32, AttributeValue>>> = Mutex::new(BTreeMap::new());
 
 thread_local! {
     /// Whether the call in progress came through a `_ptsz` or `_ptds` name, for which a null stream is
     /// the thread's own.
     pub static DEFAULT_IS_PER_THREAD: Cell<bool> = const { Cell::new(false) };
-    /// Tells this thread's default streams from those of others.
-    static THREAD: Handle = Handle::unique();
 }
 
 #[derive(Clone)]
@@ -32,61 +37,94 @@ pub struct Stream {
     pub context: Arc<Context>,
     pub flags: u32,
     pub id: u64,
-    queue: Arc<Queue>,
-    /// The thread whose default stream it is.
-    thread: Option<Handle>,
+    /// Its last work. `None` for the legacy stream, whose context keeps that.
+    last: Option<Arc<Mutex<Ticket>>>,
 }
 
 impl Stream {
     pub fn new(context: Arc<Context>, flags: u32) -> Stream {
-        let queue = context.new_queue(flags & NON_BLOCKING == 0);
-        Stream { context, flags, id: Handle::unique().0, queue, thread: None }
+        context.driver.has_streams.store(true, Ordering::Relaxed);
+        Stream { context, flags, id: Handle::unique().0, last: Some(Arc::default()) }
     }
 
-    pub fn named(handle: Handle) -> Status<Stream> {
+    pub fn legacy(context: Arc<Context>) -> Stream {
+        Stream { id: context.handle.0, context, flags: 0, last: None }
+    }
+
+    /// For a question about the stream itself.
+    pub fn find(handle: Handle) -> Status<Stream> {
         match handle {
-            Handle::NULL if DEFAULT_IS_PER_THREAD.get() => Stream::named(PER_THREAD),
-            Handle::NULL | LEGACY => Context::current().map(|context| {
-                let (id, queue) = (context.handle.0, context.default_queue.clone());
-                Stream { context, flags: 0, id, queue, thread: None }
-            }),
-            PER_THREAD => Context::current().map(Stream::of_this_thread),
+            Handle::NULL if DEFAULT_IS_PER_THREAD.get() => Stream::find(PER_THREAD),
+            Handle::NULL | LEGACY => Context::current().map(Stream::legacy),
+            PER_THREAD => {
+                let context = Context::current()?;
+                let new = || STREAMS.add(Stream::new(context.clone(), 0));
+                Stream::find(*lock(&context.thread_streams).entry(this_thread()).or_insert_with(new))
+            }
             handle => STREAMS.get(handle).map(Arc::unwrap_or_clone),
         }
     }
 
-    fn of_this_thread(context: Arc<Context>) -> Stream {
-        let thread = Some(THREAD.with(|thread| *thread));
-        let is_own = |stream: &Arc<Stream>| stream.thread == thread && Arc::ptr_eq(&stream.context, &context);
-        let own = STREAMS.all().into_iter().find(is_own);
-        Arc::unwrap_or_clone(own.unwrap_or_else(|| {
-            STREAMS.insert(Handle::unique(), Stream { thread, ..Stream::new(context, 0) })
-        }))
-    }
-
-    pub fn close(&self) {
-        self.queue.close();
-    }
-
-    /// What new work must wait for in other streams.
-    fn predecessors(&self) -> Vec<Milestone> {
-        if Arc::ptr_eq(&self.queue, &self.context.default_queue) {
-            self.context.backlogs(true)
-        } else if self.flags & NON_BLOCKING == 0 {
-            self.context.default_queue.backlog().into_iter().collect()
-        } else {
-            Vec::new()
+    /// For giving it work, or waiting for that.
+    pub fn named(handle: Handle) -> Status<Stream> {
+        let stream = Stream::find(handle)?;
+        if stream.is_legacy() {
+            capture::forbid_legacy_stream(stream.context.handle)?;
         }
+        Ok(stream)
+    }
+
+    /// For what cannot go into a graph. `action` says what that is.
+    pub fn uncaptured(handle: Handle, action: &str) -> Status<Stream> {
+        let stream = Stream::named(handle)?;
+        capture::forbid_in_stream(stream.id, Error::STREAM_CAPTURE_UNSUPPORTED, action).map(|()| stream)
+    }
+
+    /// Its work is still done.
+    pub fn close(&self) {
+        capture::abandon(self.id);
+        lock(&ATTRIBUTES).remove(&self.id);
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.last.is_none()
+    }
+
+    pub fn is_captured(&self) -> bool {
+        capture::with(self.id, |_| ()).is_some()
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { context: self.context.handle, is_blocking: self.flags & NON_BLOCKING == 0 }
+    }
+
+    /// Whether the context has a stream whose later work would not wait for this one's.
+    pub fn has_rival(&self) -> bool {
+        STREAMS.all().iter().any(|other| {
+            let is_ordered = other.id == self.id || (self.is_legacy() && other.origin().is_blocking);
+            other.context.handle == self.context.handle && !is_ordered
+        }) || !self.origin().is_blocking
+    }
+
+    fn predecessors(&self, order: &Order) -> Vec<Ticket> {
+        let Some(last) = &self.last else {
+            let is_own = |origin: Origin| origin.is_blocking && origin.context == self.context.handle;
+            let mut blocking = self.context.driver.queue.unfinished(order.legacy, is_own);
+            blocking.push(order.barrier);
+            return blocking;
+        };
+        let legacy = if self.origin().is_blocking { order.legacy } else { Ticket::default() };
+        vec![order.barrier, legacy, *lock(last)]
     }
 
     /// All that new work must wait for.
-    fn backlog(&self) -> Vec<Milestone> {
-        self.predecessors().into_iter().chain(self.queue.backlog()).collect()
+    pub fn backlog(&self) -> Vec<Ticket> {
+        self.predecessors(&lock(&self.context.order))
     }
 
-    /// Whether new work would start at once.
+    /// Whether new work could start at once.
     pub fn is_clear(&self) -> bool {
-        self.backlog().is_empty()
+        self.context.driver.queue.is_done(self.backlog())
     }
 
     /// Waits until the calling thread may do the stream's next work itself.
@@ -95,30 +133,53 @@ impl Stream {
     }
 
     /// What a client waits for or asks about. Only the legacy stream answers for other streams too.
-    pub fn unfinished(&self) -> Vec<Milestone> {
-        match Arc::ptr_eq(&self.queue, &self.context.default_queue) {
-            true => self.backlog(),
-            false => self.queue.backlog().into_iter().collect(),
+    pub fn unfinished(&self) -> Vec<Ticket> {
+        self.last.as_ref().map_or_else(|| self.backlog(), |last| vec![*lock(last)])
+    }
+
+    /// Makes whatever `submit` submits the stream's next work. It is given what that must wait for, and
+    /// returns the piece that ends it, which must be of this stream's origin.
+    pub fn extend(&self, submit: impl FnOnce(Vec<Ticket>) -> Status<Ticket>) -> Status<Ticket> {
+        if self.context.driver.queue.length() > LONGEST_QUEUE {
+            self.context.driver.queue.wait(self.unfinished());
         }
-    }
-
-    /// Has `work` done in its turn, unless the context has had a fault by then.
-    pub fn submit(&self, work: impl FnOnce(&Context) + Send + 'static) -> Status<Milestone> {
-        self.submit_even_after_fault(|context| context.status().map_or((), |()| work(context)))
-    }
-
-    pub fn submit_even_after_fault(&self, work: impl FnOnce(&Context) + Send + 'static) -> Status<Milestone> {
         self.context.status()?;
-        let (context, predecessors) = (self.context.clone(), self.predecessors());
-        let job = move || {
-            predecessors.iter().for_each(Milestone::wait);
-            if catch_unwind(AssertUnwindSafe(|| work(&context))).is_err() {
-                let fault = Fault::of_panic();
-                context.fail(&fault.cause, (&fault).into());
-            }
-        };
-        self.queue.submit(Box::new(job)).map_err(|cause| {
-            explain(Error::OPERATING_SYSTEM, error::Error::io("cannot start a thread for a stream", &cause))
+        let mut order = lock(&self.context.order);
+        let ticket = submit(self.predecessors(&order))?;
+        match &self.last {
+            Some(last) => *lock(last) = ticket,
+            None => order.legacy = ticket,
+        }
+        Ok(ticket)
+    }
+
+    /// Has a command run in its turn, and also after some `others`.
+    pub fn submit(&self, command: Command, others: &[Ticket]) -> Status<Ticket> {
+        self.extend(|mut dependencies| {
+            dependencies.extend(others);
+            command.submit(&self.context, self.origin().is_blocking, dependencies)
         })
     }
+
+    /// Adds a node to the stream's graph. `None` unless it is being captured.
+    pub fn capture(&self, operation: impl FnOnce() -> Operation) -> Option<Status> {
+        let action = || Action { operation: operation(), context: Some(self.context.clone()) };
+        capture::with(self.id, |capture| capture.add(self.id, action()))
+    }
+
+    /// Submits or captures a command.
+    pub fn enqueue(&self, command: Command) -> Status {
+        self.context.status()?;
+        self.capture(|| Operation::Command(command.clone())).unwrap_or_else(|| {
+            command.announce(&self.context);
+            self.submit(command, &[]).map(drop)
+        })
+    }
+}
+
+/// Has all later work of a context, in whatever stream, wait for some other work.
+pub fn make_context_wait(context: &Arc<Context>, other: Ticket) -> Status {
+    let mut order = lock(&context.order);
+    order.barrier = Command::Nothing.submit(context, false, vec![order.barrier, other])?;
+    Ok(())
 }

@@ -1,18 +1,19 @@
-//! Copies and fills, of one to three dimensions. The host writes to device memory only through
-//! `Target::write`.
+//! Copies and fills, of one to three dimensions, checked and ready to run any number of times.
 
 use std::fmt::{self, Display};
+use std::sync::Arc;
 
 use crate::boundary::{Address, Bytes};
+use crate::context::Context;
 use crate::device::memory::Region;
 use crate::handle::Handle;
-use crate::memory::{self, Block};
+use crate::memory::{self, Block, Kind};
 use crate::message::{count, explain};
+use crate::ptx::error;
 use crate::status::{Error, Status, require};
-use crate::stream::Stream;
 
 /// The width is in bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Shape {
     pub width: u64,
     pub height: u64,
@@ -32,15 +33,23 @@ pub enum Side {
 pub struct End {
     pub side: Side,
     pub start: Address,
-    /// The bytes from one row to the next, and from one layer to the next.
-    pub strides: [u64; 2],
+    /// The byte, the row and the layer at which the copy begins.
+    pub origin: [u64; 3],
+    /// The bytes from one row to the next.
+    pub pitch: u64,
+    /// The rows from one layer to the next.
+    pub height: u64,
+    pub array: Option<ArrayEnd>,
 }
 
+/// The array that an end lies in. Its rows may be longer than the client knows.
 #[derive(Clone, Copy)]
-pub enum When {
-    /// In the default stream, and before the call returns.
-    Now,
-    InStream(Handle),
+pub struct ArrayEnd {
+    pub handle: Handle,
+    /// The bytes of an element.
+    pub texel: u64,
+    /// In bytes, rows and layers.
+    pub extent: [u64; 3],
 }
 
 impl Shape {
@@ -48,85 +57,121 @@ impl Shape {
         Shape { width, height: 1, depth: 1 }
     }
 
-    fn bytes(self) -> u64 {
+    pub fn is_line(self) -> bool {
+        self == Shape::line(self.width)
+    }
+
+    pub fn bytes(self) -> u64 {
         self.width.saturating_mul(self.height).saturating_mul(self.depth)
-    }
-
-    /// The offset of each row.
-    fn rows(self, [row, layer]: [u64; 2]) -> impl Iterator<Item = u64> {
-        (0..self.depth).flat_map(move |z| (0..self.height).map(move |y| z * layer + y * row))
-    }
-
-    /// From the first byte to just past the last. The shape must not be empty.
-    fn extent(self, [row, layer]: [u64; 2]) -> Option<u64> {
-        let last_row =
-            (self.depth - 1).checked_mul(layer)?.checked_add((self.height - 1).checked_mul(row)?)?;
-        last_row.checked_add(self.width)
     }
 }
 
 impl End {
     pub fn line(side: Side, start: Address) -> End {
-        End { side, start, strides: [0; 2] }
+        End { side, start, origin: [0; 3], pitch: 0, height: 0, array: None }
+    }
+
+    /// The same end, so many bytes further on.
+    pub fn plus(self, offset: u64) -> Status<End> {
+        Ok(End { start: self.start.plus(offset)?, ..self })
+    }
+
+    fn offset(self, [x, y, z]: [u64; 3]) -> Option<u64> {
+        z.checked_mul(self.height)?.checked_add(y)?.checked_mul(self.pitch)?.checked_add(x)
+    }
+
+    /// The offset of each row from the origin.
+    fn rows(self, shape: Shape) -> impl Iterator<Item = u64> {
+        (0..shape.depth).flat_map(move |z| (0..shape.height).map(move |y| (z * self.height + y) * self.pitch))
+    }
+
+    fn objection(self, shape: Shape) -> Option<&'static str> {
+        let [x, y, z] = self.origin;
+        if let Some(ArrayEnd { texel, extent, .. }) = self.array {
+            let ends = [
+                x.saturating_add(shape.width),
+                y.saturating_add(shape.height),
+                z.saturating_add(shape.depth),
+            ];
+            if (0..3).any(|axis| ends[axis] > extent[axis]) {
+                return Some("the region does not lie within the array");
+            }
+            (!x.is_multiple_of(texel)).then_some("the offset in a row splits an element of the array")
+        } else if (self.pitch != 0 || !shape.is_line()) && self.pitch < x.saturating_add(shape.width) {
+            Some("the pitch is less than the width and the offset in a row")
+        } else if (z > 0 || shape.depth > 1) && self.height < y.saturating_add(shape.height) {
+            Some("a layer has fewer rows than the height and the offset in a layer")
+        } else {
+            None
+        }
     }
 }
 
 /// One end of a copy, checked.
-struct Target {
-    bytes: Bytes,
-    strides: [u64; 2],
-    address: u64,
+pub struct Target {
+    pub end: End,
     /// `None` for the client's pageable memory.
-    block: Option<Block>,
+    pub block: Option<Arc<Block>>,
+    bytes: Bytes,
+    address: u64,
+    is_staged: bool,
 }
 
 impl Target {
-    /// `action` says what is refused, such as `copy to`.
-    fn new(End { side, start, strides }: End, shape: Shape, action: &str) -> Status<Target> {
+    /// `action` says what is refused, such as `copy to`. The shape must not be empty.
+    fn new(end: End, shape: Shape, action: &str) -> Status<Target> {
+        let start = end.start.plus(end.offset(end.origin).ok_or(Error::INVALID_VALUE)?)?;
         let address = start.value();
         let refuse =
             |why: &str| explain(Error::INVALID_VALUE, format_args!("cannot {action} {address:#x}: {why}"));
-        if shape.height > 1 && strides[0] < shape.width {
-            return Err(refuse("the pitch is less than the width"));
-        }
-        let length = shape.extent(strides).ok_or_else(|| refuse("the size is out of range"))?;
+        end.objection(shape).map_or(Ok(()), |why| Err(refuse(why)))?;
+        let length = end.offset([shape.width, shape.height - 1, shape.depth - 1]);
+        let length = length.ok_or_else(|| refuse("the size is out of range"))?;
         let block = memory::find(address);
         let bytes = match &block {
-            Some(block) if side == Side::Host && !block.is_on_host() && !block.is_managed() => {
+            Some(block) if end.side == Side::Host && !block.is_hosts_too() => {
                 return Err(refuse("it is a device address, and a host address is expected"));
             }
             Some(block) => Bytes::from(block.span(address, length).ok_or_else(|| {
                 let (offset, size) = (block.offset_of(address), block.size);
-                refuse(&format!(
-                    "{length} bytes at offset {offset} run past the end of an allocation of {size}"
-                ))
+                refuse(&match block.kind {
+                    Kind::Reserved => format!("not all of {length} bytes there are mapped and accessible"),
+                    _ => format!(
+                        "{length} bytes at offset {offset} run past the end of an allocation of {size}"
+                    ),
+                })
             })?),
-            None if address == 0 => return Err(refuse("the pointer is null")),
-            None if side == Side::Device || Region::containing(address).is_some() => {
+            None if end.start.value() == 0 => return Err(refuse("the pointer is null")),
+            None if end.side == Side::Device || Region::containing(address).is_some() => {
                 return Err(refuse("no device memory is allocated there"));
             }
             None => start.pageable(length),
         };
-        Ok(Target { bytes, strides, address, block })
+        Ok(Target { end, block, bytes, address, is_staged: false })
     }
 
-    /// A copy of the client's pageable memory, which it may change as soon as the call returns.
-    fn staged(self, shape: Shape) -> Status<Target> {
-        let strides = [shape.width, shape.width * shape.height];
-        let staged =
-            Target { bytes: Bytes::staging(shape.bytes())?, strides, address: self.address, block: None };
-        staged.write(shape, &Content::Copy(self));
-        Ok(staged)
+    /// Of its first byte, as the client names it.
+    pub fn address(&self) -> u64 {
+        self.address
     }
 
-    fn write(&self, shape: Shape, content: &Content) {
-        let rows = shape.rows(self.strides);
-        match content {
-            Content::Copy(source) => rows
-                .zip(shape.rows(source.strides))
-                .for_each(|(to, from)| self.bytes.copy_from(to, &source.bytes, from, shape.width)),
-            Content::Pattern(pattern) => rows.for_each(|to| self.bytes.fill(to, shape.width, pattern)),
-        }
+    pub fn is_pageable(&self) -> bool {
+        self.block.is_none()
+    }
+
+    /// Pageable, pinned or registered memory.
+    pub fn is_on_host(&self) -> bool {
+        self.block.as_ref().is_none_or(|block| block.is_on_host())
+    }
+
+    /// Only pageable and registered memory may be gone before we are told.
+    fn is_clients(&self) -> bool {
+        self.block.as_ref().map_or(!self.is_staged, |block| matches!(block.kind, Kind::Registered { .. }))
+    }
+
+    fn copy_from(&self, source: &Target, shape: Shape) {
+        let rows = self.end.rows(shape).zip(source.end.rows(shape));
+        rows.for_each(|(to, from)| self.bytes.copy_from(to, &source.bytes, from, shape.width));
     }
 }
 
@@ -140,49 +185,94 @@ impl Display for Target {
     }
 }
 
-enum Content {
+pub enum Content {
     Copy(Target),
-    Pattern(Vec<u8>),
+    /// The first `size` bytes of the value, again and again.
+    Pattern {
+        value: u32,
+        size: u32,
+    },
 }
 
-fn stream_for(when: When) -> Status<Stream> {
-    let stream = Stream::named(if let When::InStream(handle) = when { handle } else { Handle::NULL })?;
-    stream.context.status().map(|()| stream)
+pub struct Transfer {
+    pub to: Target,
+    pub content: Content,
+    pub shape: Shape,
 }
 
-/// As with a GPU, the client's pageable memory is read or written before the call returns, even if
-/// the copy is asynchronous.
-pub fn copy(to: End, from: End, shape: Shape, when: When) -> Status {
-    let stream = stream_for(when)?;
-    if shape.bytes() == 0 {
-        return Ok(());
+impl Transfer {
+    pub fn copy(to: End, from: End, shape: Shape) -> Status<Transfer> {
+        require(shape.bytes() > 0)?;
+        let (to, from) = (Target::new(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
+        Ok(Transfer { to, content: Content::Copy(from), shape })
     }
-    let (to, mut from) = (Target::new(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
-    stream.context.driver.trace(format_args!("copy {} from {from} to {to}", count(shape.bytes(), "byte")));
-    if matches!(when, When::Now) || to.block.is_none() || (from.block.is_none() && stream.is_clear()) {
-        return stream.wait_until_clear().map(|()| to.write(shape, &Content::Copy(from)));
-    }
-    if from.block.is_none() {
-        from = from.staged(shape)?;
-    }
-    stream.submit(move |_| to.write(shape, &Content::Copy(from))).map(drop)
-}
 
-/// The width is a multiple of the pattern's size.
-pub fn fill(to: End, pattern: &[u8], shape: Shape, when: When) -> Status {
-    let stream = stream_for(when)?;
-    if shape.bytes() == 0 {
-        return Ok(());
+    /// The shape's width is a multiple of the size.
+    pub fn fill(to: End, value: u32, size: u32, shape: Shape) -> Status<Transfer> {
+        let pitch = if shape.height > 1 { to.pitch } else { 0 };
+        require(shape.bytes() > 0 && matches!(size, 1 | 2 | 4))?;
+        require((to.start.value() | pitch).is_multiple_of(size.into()))?;
+        let target = Target::new(End { pitch, ..to }, shape, "fill")?;
+        Ok(Transfer { to: Target { end: to, ..target }, content: Content::Pattern { value, size }, shape })
     }
-    let pitch = if shape.height > 1 { to.strides[0] } else { 0 };
-    require((to.start.value() | pitch).is_multiple_of(pattern.len() as u64))?;
-    let (to, pattern) = (Target::new(to, shape, "fill")?, Content::Pattern(pattern.into()));
-    stream.context.driver.trace(format_args!("fill {} at {to}", count(shape.bytes(), "byte")));
-    match when {
-        When::Now if stream.is_clear() || to.block.as_ref().is_some_and(Block::is_on_host) => {
-            stream.wait_until_clear().map(|()| to.write(shape, &pattern))
+
+    pub fn source(&self) -> Option<&Target> {
+        if let Content::Copy(source) = &self.content { Some(source) } else { None }
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        [&self.to].into_iter().chain(self.source())
+    }
+
+    /// The offsets of each row in the destination and in the source.
+    pub fn rows(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.to.end.rows(self.shape).zip(self.source().unwrap_or(&self.to).end.rows(self.shape))
+    }
+
+    pub fn touches_clients_memory(&self) -> bool {
+        self.targets().any(Target::is_clients)
+    }
+
+    /// Reads the source now, since the client may change it as soon as the call returns.
+    pub fn staged(self) -> Status<Transfer> {
+        let (Content::Copy(source), shape) = (&self.content, self.shape) else { return Ok(self) };
+        let staged = Target {
+            end: End { pitch: shape.width, height: shape.height, ..source.end },
+            block: None,
+            bytes: Bytes::staging(shape.bytes())?,
+            address: source.address,
+            is_staged: true,
+        };
+        staged.copy_from(source, shape);
+        Ok(Transfer { content: Content::Copy(staged), ..self })
+    }
+
+    pub fn run(&self, context: &Context) {
+        let is_gone = |target: &&Target| target.block.as_ref().is_some_and(|block| !block.is_mapped());
+        if let Some(target) = self.targets().find(is_gone) {
+            let cause =
+                format!("cannot {self}: {target} is freed, or not yet allocated in the streams' order");
+            return context.fail_with(Error::ILLEGAL_ADDRESS, error::Error::new(cause));
         }
-        // Even `cuMemsetD8` does not wait for the device.
-        _ => stream.submit(move |_| to.write(shape, &pattern)).map(drop),
+        match self.content {
+            Content::Copy(ref source) => self.to.copy_from(source, self.shape),
+            Content::Pattern { value, size } => {
+                let pattern = &value.to_le_bytes()[..size as usize];
+                self.to
+                    .end
+                    .rows(self.shape)
+                    .for_each(|row| self.to.bytes.fill(row, self.shape.width, pattern));
+            }
+        }
+    }
+}
+
+impl Display for Transfer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (bytes, to) = (count(self.shape.bytes(), "byte"), &self.to);
+        match self.source() {
+            Some(from) => write!(f, "copy {bytes} from {from} to {to}"),
+            None => write!(f, "fill {bytes} at {to}"),
+        }
     }
 }

@@ -8,6 +8,7 @@ pub const TO: u8 = 1;
 pub const FROM: u8 = 2;
 pub const RELEASE: u8 = 0x17;
 const TO_FROM: u8 = TO | FROM;
+pub const FIRSTPRIVATE: u8 = 0x0c;
 const ALWAYS: u8 = 0x10;
 const IMPLICIT: u8 = 0x60;
 const ATTACH: u8 = 0x50;

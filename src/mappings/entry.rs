@@ -1,16 +1,24 @@
 //! The functions that GCC's code calls. Each has the contract of its namesake in libgomp.
 //!
-//! A construct that runs later or waits for others is left as it is: its data may not be ready.
+//! A construct's data may not be ready until what it waits for is over, so that wait comes first. libgomp
+//! defers no `target` region for nvptx, even with `nowait`. What it does defer is left as it is.
 
 use std::ffi::{c_int, c_uint, c_void};
 use std::sync::atomic::Ordering;
 
-use crate::clause::Clause;
-use crate::libgomp::{ACC_ASYNC_SYNC, MoveAccData, MoveData, StartData, Target, real};
+use crate::clause::{Clause, FIRSTPRIVATE};
+use crate::libgomp::{
+    ACC_ASYNC_SYNC, EXIT_DATA, MoveAccData, MoveData, StartData, Target, real, wait_for_dependences,
+};
 use crate::separate::{Construct, IS_PROFILED, around, around_region};
 
-/// The upper bits of the tag that gives an OpenACC launch its dimensions, one for each low bit.
-const LAUNCH_DIMENSIONS: u32 = 1 << 28;
+// The upper four bits of the tags of an OpenACC launch.
+const LAUNCH_DIMENSIONS: u32 = 1;
+const LAUNCH_ASYNC: u32 = 2;
+const LAUNCH_WAIT: u32 = 3;
+/// The operand of a tag whose real operand is the next word.
+const OPERAND_FOLLOWS: u16 = u16::MAX;
+const NOWAIT: c_uint = 1;
 
 /// # Safety
 ///
@@ -58,8 +66,11 @@ unsafe extern "C" fn GOMP_target_ext(
                 device, function, count, addresses, sizes, kinds, flags, depend, arguments,
             )
         };
-        let count = if is_immediate(flags, depend) { count } else { 0 };
-        around(Target::OpenMp(device), Construct::Compute, &clauses(count, addresses, sizes, kinds), run)
+        let own = clauses(count, addresses, sizes, kinds);
+        // libgomp copies `firstprivate` data before it waits.
+        let is_ready = depend.is_null()
+            || (own.iter().all(|clause| clause.kind != FIRSTPRIVATE) && wait_for_dependences(device, depend));
+        around(Target::OpenMp(device), Construct::Compute, if is_ready { &own } else { &[] }, run)
     }
 }
 
@@ -111,7 +122,8 @@ unsafe extern "C" fn GOMP_target_enter_exit_data(
                 device, count, addresses, sizes, kinds, flags, depend,
             )
         };
-        let count = if is_immediate(flags, depend) { count } else { 0 };
+        let is_ready = || depend.is_null() || (flags & NOWAIT == 0 && wait_for_dependences(device, depend));
+        let count = if flags & EXIT_DATA == 0 && is_ready() { count } else { 0 };
         around(Target::OpenMp(device), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
     }
 }
@@ -127,7 +139,8 @@ unsafe extern "C" fn GOACC_data_start(
     // SAFETY: the arguments are passed on as they came.
     unsafe {
         let run = || real::<StartData>(c"GOACC_data_start")(flags, count, addresses, sizes, kinds);
-        around(Target::OpenAcc(flags), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
+        let target = Target::OpenAcc { flags, queue: ACC_ASYNC_SYNC };
+        around(target, Construct::Data, &clauses(count, addresses, sizes, kinds), run)
     }
 }
 
@@ -151,8 +164,9 @@ macro_rules! variadic_entry_points {
             // SAFETY: the arguments are passed on as they came.
             unsafe {
                 let run = || real::<Real>(c"GOACC_parallel_keyed")(flags, function, count, addresses, sizes, kinds, $($word),*);
-                let count = if has_only_dimensions(&[$($word),*]) { count } else { 0 };
-                around(Target::OpenAcc(flags), Construct::Compute, &clauses(count, addresses, sizes, kinds), run)
+                let words = [$($word),*];
+                let Some((queue, waits)) = queue_and_waits(&words) else { return run() };
+                around(after_waits(flags, queue, waits), Construct::Compute, &clauses(count, addresses, sizes, kinds), run)
             }
         }
 
@@ -164,8 +178,9 @@ macro_rules! variadic_entry_points {
             // SAFETY: the arguments are passed on as they came.
             unsafe {
                 let run = || real::<MoveAccData>(c"GOACC_enter_data")(flags, count, addresses, sizes, kinds, queue, waits, $($word),*);
-                let count = if queue == ACC_ASYNC_SYNC && waits == 0 { count } else { 0 };
-                around(Target::OpenAcc(flags), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
+                let words = [$($word),*];
+                let Some(waits) = words.get(..waits as usize) else { return run() };
+                around(after_waits(flags, queue, waits), Construct::Data, &clauses(count, addresses, sizes, kinds), run)
             }
         }
     };
@@ -176,14 +191,52 @@ variadic_entry_points!(
     e0 e1 e2 e3 e4 e5 e6 e7 f0 f1 f2 f3 f4 f5 f6 f7 g0 g1 g2 g3 g4 g5 g6 g7 h0 h1 h2 h3 h4 h5 h6 h7
 );
 
-/// Whether an OpenMP construct has neither `nowait` nor `depend`.
-fn is_immediate(flags: c_uint, depend: *mut c_void) -> bool {
-    flags == 0 && depend.is_null()
+/// Makes a construct's queue, or the host, wait for other queues, as the construct is about to.
+///
+/// # Safety
+///
+/// The arguments must be the construct's.
+unsafe fn after_waits(flags: c_int, queue: c_int, waits: &[usize]) -> Target {
+    let target = Target::OpenAcc { flags, queue };
+    for &other in waits.iter().filter(|_| target.can_move_data() && !IS_PROFILED.load(Ordering::Relaxed)) {
+        let none = std::ptr::null_mut();
+        // SAFETY: that is the function's type, and it gets no clause and one queue.
+        unsafe {
+            real::<MoveAccData>(c"GOACC_enter_data")(
+                flags,
+                0,
+                none,
+                none,
+                none.cast(),
+                queue,
+                1,
+                other as c_int,
+            )
+        };
+    }
+    target
 }
 
-/// Whether the tags of a launch, which end with 0, have no `async` and no `wait`.
-fn has_only_dimensions(words: &[usize]) -> bool {
-    let first = words[0] as u32;
-    let next = if first & !0b111 == LAUNCH_DIMENSIONS { 1 + (first & 0b111).count_ones() } else { 0 };
-    words[next as usize] as u32 == 0
+/// From the tags of a launch, which end with 0. `None` if one is unknown.
+fn queue_and_waits(mut words: &[usize]) -> Option<(c_int, &[usize])> {
+    let (mut queue, mut waits) = (ACC_ASYNC_SYNC, &[][..]);
+    loop {
+        let (&tag, rest) = words.split_first()?;
+        let operand = tag as u16;
+        words = match tag as u32 >> 28 {
+            _ if tag as u32 == 0 => return Some((queue, waits)),
+            LAUNCH_DIMENSIONS => rest.get(operand.count_ones() as usize..)?,
+            LAUNCH_ASYNC => {
+                let follows = operand == OPERAND_FOLLOWS;
+                queue = if follows { *rest.first()? as c_int } else { operand.into() };
+                &rest[usize::from(follows)..]
+            }
+            LAUNCH_WAIT => {
+                let (own, rest) = rest.split_at_checked(operand.into())?;
+                waits = own;
+                rest
+            }
+            _ => return None,
+        };
+    }
 }

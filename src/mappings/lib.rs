@@ -10,3 +10,4 @@ mod clause;
 mod entry;
 mod libgomp;
 mod separate;
+mod variables;

@@ -7,7 +7,7 @@ use std::ptr::null_mut;
 use crate::clause::Clause;
 
 /// The flag of `GOMP_target_enter_exit_data` that makes it the latter.
-const EXIT_DATA: c_uint = 2;
+pub const EXIT_DATA: c_uint = 2;
 pub const ACC_ASYNC_SYNC: c_int = -2;
 /// In the upper byte of a kind. libgomp adds one byte less than the alignment to each allocation.
 const ALIGNED_TO_8: u16 = 3 << 8;
@@ -74,11 +74,31 @@ pub unsafe fn end_region() {
     unsafe { real::<unsafe extern "C" fn()>(c"GOMP_target_end_data")() }
 }
 
-/// Whom a construct is for: an OpenMP device's number, or OpenACC's flags.
+/// Waits for the tasks that an OpenMP construct depends on. False, without waiting, if the construct is for
+/// the host, where it may be deferred.
+///
+/// # Safety
+///
+/// `depend` must be the list that GCC has made for it.
+pub unsafe fn wait_for_dependences(device: c_int, depend: *mut c_void) -> bool {
+    const DEFAULT_DEVICE: c_int = -1;
+    // SAFETY: these are the functions' types.
+    unsafe {
+        let ask = |name| real::<unsafe extern "C" fn() -> c_int>(name)();
+        let device = if device == DEFAULT_DEVICE { ask(c"omp_get_default_device") } else { device };
+        let is_offloaded = (0..ask(c"omp_get_num_devices")).contains(&device);
+        if is_offloaded {
+            real::<unsafe extern "C" fn(*mut c_void)>(c"GOMP_taskwait_depend")(depend);
+        }
+        is_offloaded
+    }
+}
+
+/// Whom a construct is for: an OpenMP device's number, or OpenACC's flags and queue.
 #[derive(Clone, Copy)]
 pub enum Target {
     OpenMp(c_int),
-    OpenAcc(c_int),
+    OpenAcc { flags: c_int, queue: c_int },
 }
 
 impl Target {
@@ -112,9 +132,9 @@ impl Target {
                         null_mut(),
                     )
                 }
-                Target::OpenAcc(flags) => {
+                Target::OpenAcc { flags, queue } => {
                     let name = if enters { c"GOACC_enter_data" } else { c"GOACC_exit_data" };
-                    real::<MoveAccData>(name)(flags, count, address, size, kind, ACC_ASYNC_SYNC, 0)
+                    real::<MoveAccData>(name)(flags, count, address, size, kind, queue, 0)
                 }
             }
         }

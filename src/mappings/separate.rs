@@ -13,6 +13,7 @@ pub static IS_PROFILED: AtomicBool = AtomicBool::new(false);
 /// A mapping that is being made.
 #[derive(Clone, Copy)]
 struct Expected {
+    address: u64,
     size: u64,
     /// What libgomp allocates beyond it.
     surplus: u64,
@@ -25,22 +26,22 @@ thread_local! {
 }
 
 /// The driver calls this for each allocation. If that is for a mapping, it gets the mapping's name,
-/// and `size` becomes the mapping's. Otherwise it gets null.
+/// and its size and its address on the host. Otherwise it gets null.
 #[unsafe(no_mangle)]
-extern "C" fn nvptx_filters_mapping(size: &mut u64) -> *const c_char {
+extern "C" fn nvptx_filters_mapping(size: &mut u64, host: &mut u64) -> *const c_char {
     ALLOCATIONS.set(ALLOCATIONS.get() + 1);
     let Some(mapping) = EXPECTED.get().filter(|mapping| mapping.size + mapping.surplus == *size) else {
         return std::ptr::null();
     };
     EXPECTED.set(None);
-    *size = mapping.size;
+    (*size, *host) = (mapping.size, mapping.address);
     mapping.name.as_ptr()
 }
 
 /// Whether `work` has made a new mapping for a clause.
 fn maps(target: Target, clause: Clause, surplus: u64, work: impl FnOnce()) -> bool {
-    let name = clause.name(matches!(target, Target::OpenAcc(_)));
-    EXPECTED.set(Some(Expected { size: clause.size as u64, surplus, name }));
+    let name = clause.name(matches!(target, Target::OpenAcc { .. }));
+    EXPECTED.set(Some(Expected { address: clause.address as u64, size: clause.size as u64, surplus, name }));
     work();
     EXPECTED.take().is_none()
 }
@@ -73,7 +74,8 @@ pub enum Construct {
 
 /// # Safety
 ///
-/// The clauses must be those of the construct that `run` carries out, without delay, on `target`.
+/// The clauses must be those of the construct that `run` carries out on `target`, and all that it waits for must
+/// be over, or be ahead of it in its queue.
 pub unsafe fn around(target: Target, construct: Construct, clauses: &[Clause], run: impl FnOnce()) {
     // SAFETY: each call below does what one of the clauses asks for.
     let move_data = |enters, clause| unsafe { target.move_data(enters, clause) };

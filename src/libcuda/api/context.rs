@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::boundary::{In, Out};
-use crate::context::{self, CONTEXTS, Context, MALLOC_HEAP_SIZE, STACK_SIZE};
+use crate::capture;
+use crate::context::{
+    self, CONTEXTS, Context, DEV_RUNTIME_SYNC_DEPTH, MALLOC_HEAP_SIZE, PRINTF_FIFO_SIZE, STACK_SIZE,
+};
 use crate::device::limits::MOST_HEAP_BYTES;
 use crate::device::sync::lock;
 use crate::driver::driver;
 use crate::event::EVENTS;
 use crate::handle::Handle;
-use crate::hardware::STACK_BYTES;
-use crate::memory;
+use crate::hardware::{self, STACK_BYTES};
 use crate::module::{FUNCTIONS, MODULES};
 use crate::status::{Error, Status, require};
-use crate::stream::STREAMS;
+use crate::stream::{STREAMS, Stream};
+use crate::{managed, memory};
 
 const ALL_FLAGS: u32 = 0xff;
 
@@ -29,7 +32,9 @@ static PRIMARIES: Mutex<BTreeMap<usize, Primary>> = Mutex::new(BTreeMap::new());
 
 fn open(handle: Handle, device: i32, flags: u32) -> Status {
     let context = Context::new(driver()?, handle, driver()?.ordinal(device)?, flags)?;
-    memory::share_with(&CONTEXTS.insert(handle, context));
+    CONTEXTS.insert(handle, context);
+    memory::update_reach();
+    managed::update_reach();
     Ok(())
 }
 
@@ -37,6 +42,7 @@ fn close(handle: Handle) -> Status {
     let context = CONTEXTS.get(handle).map_err(|_| Error::INVALID_CONTEXT)?;
     // Destroying a context is how a client gets over a fault.
     let _ = context.synchronize();
+    crate::inspection::report_leaks(&context);
     let _ = CONTEXTS.remove(handle);
     let is_own = |other: &Arc<Context>| Arc::ptr_eq(other, &context);
     STREAMS.all().iter().filter(|stream| is_own(&stream.context)).for_each(|stream| stream.close());
@@ -44,8 +50,12 @@ fn close(handle: Handle) -> Status {
     EVENTS.remove_if(|event| is_own(&event.context));
     FUNCTIONS.remove_if(|function| is_own(&function.module.context));
     MODULES.remove_if(|module| is_own(&module.context));
-    memory::free_all_of(&context);
-    context.default_queue.close();
+    Stream::legacy(context).close();
+    CONTEXTS.all().iter().for_each(|other| _ = lock(&other.peers).remove(&handle));
+    crate::array::forget_all_of(handle);
+    crate::texture::forget_all_of(handle);
+    memory::free_all_of(handle);
+    managed::release(handle);
     Ok(())
 }
 
@@ -197,7 +207,8 @@ pub fn synchronize() -> Status {
 }
 
 pub fn synchronize_named(handle: Handle) -> Status {
-    Context::named(handle)?.synchronize()
+    let context = Context::named(handle)?;
+    capture::forbid_synchronizing(context.handle).and_then(|()| context.synchronize())
 }
 
 pub fn limit(value: Out<u64>, limit: u32) -> Status {
@@ -209,9 +220,17 @@ pub fn limit(value: Out<u64>, limit: u32) -> Status {
 
 pub fn set_limit(limit: u32, value: u64) -> Status {
     let context = Context::working()?;
+    if matches!(limit, PRINTF_FIFO_SIZE | MALLOC_HEAP_SIZE) {
+        // These may not change once a kernel that needs them has been launched, and held ones count.
+        context.synchronize()?;
+    }
     match limit {
+        PRINTF_FIFO_SIZE => require(!context.output.has_printed())?,
+        DEV_RUNTIME_SYNC_DEPTH if hardware::architecture(context.driver) >= 90 => {
+            return Err(Error::UNSUPPORTED_LIMIT);
+        }
         STACK_SIZE => require(value <= STACK_BYTES)?,
-        MALLOC_HEAP_SIZE if value > memory::free_bytes(&context).min(MOST_HEAP_BYTES) => {
+        MALLOC_HEAP_SIZE if value > memory::free_bytes(context.ordinal).min(MOST_HEAP_BYTES) => {
             return Err(Error::OUT_OF_MEMORY);
         }
         MALLOC_HEAP_SIZE => require(context.device.services().set_heap_size(value))?,
@@ -248,19 +267,46 @@ pub fn set_shared_banks(width: u32) -> Status {
     Context::current().map(|context| lock(&context.preferences).shared_banks = width.max(1))
 }
 
-pub fn stream_priorities(least: Out<i32>, greatest: Out<i32>) -> Status {
-    Context::current().map(|_| [least, greatest].into_iter().for_each(|priority| priority.offer(0)))
-}
-
 /// For what only steers a cache or a profiler.
 pub fn hint() -> Status {
     Context::working().map(drop)
 }
 
-pub fn enable_peer_access(peer: Handle, _flags: u32) -> Status {
-    Context::named(peer).and(Err(Error::PEER_ACCESS_UNSUPPORTED))
+pub fn enable_peer_access(peer: Handle, flags: u32) -> Status {
+    let (context, peer) = (Context::working()?, CONTEXTS.get(peer).map_err(|_| Error::INVALID_CONTEXT)?);
+    require(flags == 0)?;
+    if peer.handle == context.handle {
+        return Err(Error::INVALID_CONTEXT);
+    } else if peer.ordinal == context.ordinal {
+        return Err(Error::PEER_ACCESS_UNSUPPORTED);
+    }
+    let is_new = lock(&context.peers).insert(peer.handle);
+    is_new.then(memory::update_reach).ok_or(Error::PEER_ACCESS_ALREADY_ENABLED)
 }
 
+/// Work that has been submitted may still use the peer's memory.
 pub fn disable_peer_access(peer: Handle) -> Status {
-    Context::named(peer).and(Err(Error::PEER_ACCESS_NOT_ENABLED))
+    let context = Context::working()?;
+    CONTEXTS.get(peer).map_err(|_| Error::INVALID_CONTEXT).and_then(|_| context.synchronize())?;
+    let was_enabled = lock(&context.peers).remove(&peer);
+    was_enabled.then(memory::update_reach).ok_or(Error::PEER_ACCESS_NOT_ENABLED)
+}
+
+pub fn attach(out: Out<Handle>, flags: u32) -> Status {
+    let context = Context::current()?;
+    require(flags == 0).and_then(|()| out.set(context.handle)).map(|()| *lock(&context.attachments) += 1)
+}
+
+/// The last to leave destroys it, unless it is a primary context.
+pub fn detach(handle: Handle) -> Status {
+    let context = Context::current()
+        .and_then(|own| (own.handle == handle).then_some(own).ok_or(Error::INVALID_CONTEXT))?;
+    let mut attachments = lock(&context.attachments);
+    attachments.checked_sub(1).map_or_else(
+        || destroy(handle),
+        |left| {
+            *attachments = left;
+            Ok(())
+        },
+    )
 }

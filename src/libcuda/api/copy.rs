@@ -1,10 +1,12 @@
 //! The many spellings of a copy and of a fill.
 
+use super::copy_order::{When, copy, fill};
+use crate::array;
 use crate::boundary::{Address, In};
 use crate::context::Context;
 use crate::handle::Handle;
 use crate::status::{Error, Status, require};
-use crate::transfer::{End, Shape, Side, When, copy, fill};
+use crate::transfer::{End, Shape, Side};
 
 fn line(sides: (Side, Side), to: Address, from: Address, size: u64, when: When) -> Status {
     copy(End::line(sides.1, to), End::line(sides.0, from), Shape::line(size), when)
@@ -30,6 +32,41 @@ pub fn to_peer(to: Address, owner: Handle, from: Address, source: Handle, size: 
     Context::named(owner).and(Context::named(source)).and_then(|_| on_device(to, from, size, when))
 }
 
+fn in_array(array: Handle, offset: u64) -> Status<End> {
+    array::end(array, [offset, 0, 0])
+}
+
+pub fn host_to_array(to: Handle, offset: u64, from: Address, size: u64, when: When) -> Status {
+    copy(in_array(to, offset)?, End::line(Side::Host, from), Shape::line(size), when)
+}
+
+pub fn device_to_array(to: Handle, offset: u64, from: Address, size: u64, when: When) -> Status {
+    copy(in_array(to, offset)?, End::line(Side::Device, from), Shape::line(size), when)
+}
+
+pub fn array_to_host(to: Address, from: Handle, offset: u64, size: u64, when: When) -> Status {
+    copy(End::line(Side::Host, to), in_array(from, offset)?, Shape::line(size), when)
+}
+
+pub fn array_to_device(to: Address, from: Handle, offset: u64, size: u64, when: When) -> Status {
+    copy(End::line(Side::Device, to), in_array(from, offset)?, Shape::line(size), when)
+}
+
+pub fn between_arrays(
+    to: Handle,
+    to_offset: u64,
+    from: Handle,
+    offset: u64,
+    size: u64,
+    when: When,
+) -> Status {
+    let (to, from) = (in_array(to, to_offset)?, in_array(from, offset)?);
+    require(
+        to.array.zip(from.array).is_some_and(|(a, b)| a.texel == b.texel && size.is_multiple_of(a.texel)),
+    )?;
+    copy(to, from, Shape::line(size), when)
+}
+
 /// The fields that say where one end's memory is, in `CUDA_MEMCPY2D` and `CUDA_MEMCPY3D` alike.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -37,7 +74,7 @@ struct Memory {
     kind: u32,
     host: Address,
     device: Address,
-    array: u64,
+    array: Handle,
 }
 
 #[derive(Clone, Copy)]
@@ -85,36 +122,60 @@ pub struct Copy3D {
 }
 
 impl Memory {
-    fn end(self, [x, y, z]: [u64; 3], strides: [u64; 2]) -> Status<End> {
-        // `CUmemorytype`. No array can exist here.
+    fn end(self, origin: [u64; 3], pitch: u64, height: u64) -> Status<End> {
+        // `CUmemorytype`
         let (side, start) = match self.kind {
             1 => (Side::Host, self.host),
             2 => (Side::Device, self.device),
+            3 => return array::end(self.array, origin),
             4 => (Side::Either, self.device),
             _ => return Err(Error::INVALID_VALUE),
         };
-        let start = start.plus(x)?.plus(y.saturating_mul(strides[0]))?.plus(z.saturating_mul(strides[1]))?;
-        Ok(End { side, start, strides })
+        Ok(End { side, start, origin, pitch, height, array: None })
+    }
+
+    fn of(End { side, start, array, .. }: End) -> Memory {
+        let none = Address::default();
+        if let Some(array) = array {
+            return Memory { kind: 3, host: none, device: none, array: array.handle };
+        }
+        match side {
+            Side::Host => Memory { kind: 1, host: start, device: none, array: Handle::NULL },
+            Side::Device => Memory { kind: 2, host: none, device: start, array: Handle::NULL },
+            Side::Either => Memory { kind: 4, host: none, device: start, array: Handle::NULL },
+        }
+    }
+}
+
+impl Copy3D {
+    /// To, from, and how much.
+    pub fn ends(self) -> Status<(End, End, Shape)> {
+        let Copy3D { from, to, width, height, depth } = self;
+        let end = |end: End3D| end.memory.end([end.x, end.y, end.z], end.pitch, end.height);
+        Ok((end(to)?, end(from)?, Shape { width, height, depth }))
+    }
+
+    pub fn of_ends(to: End, from: End, Shape { width, height, depth }: Shape) -> Copy3D {
+        let end = |end: End| {
+            let End { origin: [x, y, z], pitch, height, .. } = end;
+            End3D { x, y, z, level: 0, memory: Memory::of(end), context: 0, pitch, height }
+        };
+        Copy3D { from: end(from), to: end(to), width, height, depth }
     }
 }
 
 pub fn rectangle(description: In<Copy2D>, when: When) -> Status {
     let Copy2D { from, to, width, height } = description.get()?;
-    let end = |End2D { x, y, memory, pitch }| memory.end([x, y, 0], [pitch, 0]);
+    let end = |End2D { x, y, memory, pitch }| memory.end([x, y, 0], pitch, 0);
     copy(end(to)?, end(from)?, Shape { width, height, depth: 1 }, when)
 }
 
 pub fn cuboid(description: In<Copy3D>, when: When) -> Status {
-    let Copy3D { from, to, width, height, depth } = description.get()?;
-    let end = |end: End3D| {
-        require(depth <= 1 || end.height >= height)?;
-        end.memory.end([end.x, end.y, end.z], [end.pitch, end.pitch.saturating_mul(end.height)])
-    };
-    copy(end(to)?, end(from)?, Shape { width, height, depth }, when)
+    description.get()?.ends().and_then(|(to, from, shape)| copy(to, from, shape, when))
 }
 
 /// The elements have `SIZE` bytes, and the width counts them.
-pub fn fill_rows<const SIZE: usize>(
+pub fn fill_rows<const SIZE: u32>(
     to: Address,
     pitch: u64,
     value: u32,
@@ -122,15 +183,11 @@ pub fn fill_rows<const SIZE: usize>(
     height: u64,
     when: When,
 ) -> Status {
-    let shape = Shape { width: width.saturating_mul(SIZE as u64), height, depth: 1 };
-    fill(
-        End { side: Side::Device, start: to, strides: [pitch, 0] },
-        &value.to_le_bytes()[..SIZE],
-        shape,
-        when,
-    )
+    let shape = Shape { width: width.saturating_mul(SIZE.into()), height, depth: 1 };
+    let value = value & u32::MAX >> (32 - 8 * SIZE);
+    fill(End { pitch, ..End::line(Side::Device, to) }, value, SIZE, shape, when)
 }
 
-pub fn fill_line<const SIZE: usize>(to: Address, value: u32, count: u64, when: When) -> Status {
+pub fn fill_line<const SIZE: u32>(to: Address, value: u32, count: u64, when: When) -> Status {
     fill_rows::<SIZE>(to, 0, value, count, 1, when)
 }

@@ -32,8 +32,7 @@ pub fn error_string(code: u32, description: Out<*const c_char>) -> Status {
 pub fn private_table(_table: u64, id: In<[u8; 4]>) -> Status {
     const START_OF_RUNTIME_TABLES_ID: [u8; 4] = [0x6b, 0xd5, 0xfb, 0x6c];
     if id.get()? == START_OF_RUNTIME_TABLES_ID {
-        say("the program uses the CUDA runtime (libcudart), which needs private parts of NVIDIA's driver; \
-             only programs that use the driver API can run on the CPU device");
+        say(crate::foreign_runtime::explanation());
     }
     Err(Error::NOT_SUPPORTED)
 }
@@ -102,11 +101,15 @@ pub fn properties(properties: Out<i32>, device: i32) -> Status {
         .try_for_each(|(field, which)| attribute(properties.at(field), which, device))
 }
 
-/// No kernel reaches another device's memory, though copies do.
+/// Every device can reach every other.
 pub fn can_access_peer(answer: Out<i32>, device: i32, peer: i32) -> Status {
-    number(device).and(number(peer)).and_then(|_| answer.set(0))
+    number(device).and(number(peer)).and_then(|_| answer.set((device != peer).into()))
 }
 
-pub fn peer_attribute(value: Out<i32>, _attribute: u32, device: i32, peer: i32) -> Status {
-    if device == peer { Err(Error::INVALID_DEVICE) } else { can_access_peer(value, device, peer) }
+pub fn peer_attribute(value: Out<i32>, attribute: u32, device: i32, peer: i32) -> Status {
+    if number(device)? == number(peer)? {
+        return Err(Error::INVALID_DEVICE);
+    }
+    // Of `CUdevice_P2PAttribute`, access and native atomics are supported.
+    require((1..=5).contains(&attribute)).and_then(|()| value.set(matches!(attribute, 2 | 3).into()))
 }

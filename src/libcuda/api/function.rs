@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use crate::boundary::{BlockToSharedBytes, Out};
 use crate::context::Context;
-use crate::device::limits::{MOST_BLOCK_THREADS, WARP_SIZE};
+use crate::device::limits::{self, WARP_SIZE};
 use crate::device::sync::lock;
+use crate::driver::driver;
 use crate::handle::Handle;
-use crate::hardware::{self, BLOCKS_PER_MULTIPROCESSOR, SUGGESTED_BLOCK_THREADS};
-use crate::library;
+use crate::hardware::{self, SUGGESTED_BLOCK_THREADS};
+use crate::library::{self, KERNELS};
 use crate::module::Function;
 use crate::ptx::target::Target;
 use crate::ptx::types::Space;
@@ -19,6 +20,7 @@ use crate::status::{Error, Status, require};
 const MAX_THREADS_PER_BLOCK: u32 = 0;
 const SHARED_SIZE_BYTES: u32 = 1;
 const CONST_SIZE_BYTES: u32 = 2;
+const LOCAL_SIZE_BYTES: u32 = 3;
 const NUM_REGS: u32 = 4;
 const PTX_VERSION: u32 = 5;
 const BINARY_VERSION: u32 = 6;
@@ -35,39 +37,61 @@ fn most_dynamic_shared(function: &Function) -> u32 {
 }
 
 pub fn attribute(value: Out<i32>, attribute: u32, function: Handle) -> Status {
-    let function = named(function)?;
+    attribute_of(value, attribute, &*named(function)?)
+}
+
+pub fn kernel_attribute(value: Out<i32>, attribute: u32, kernel: Handle, device: i32) -> Status {
+    let ordinal = driver()?.ordinal(device)?;
+    KERNELS.get(kernel)?.with_function(ordinal, |function| attribute_of(value, attribute, function))
+}
+
+fn attribute_of(value: Out<i32>, attribute: u32, function: &Function) -> Status {
     let variables = function.module.code.program().variables.iter();
     value.set(match attribute {
         MAX_THREADS_PER_BLOCK => function.most_threads() as i32,
         SHARED_SIZE_BYTES => function.static_shared_bytes() as i32,
         CONST_SIZE_BYTES => variables.filter(|v| v.space == Space::Const).map(|v| v.size).sum::<u64>() as i32,
-        NUM_REGS => hardware::REGISTERS,
+        LOCAL_SIZE_BYTES => function.local_bytes().min(i32::MAX as u64) as i32,
+        NUM_REGS => function.registers() as i32,
         PTX_VERSION => {
             function.preamble().and_then(|p| Target::parse(p.target)).map_or(0, |t| t.number as i32)
         }
         BINARY_VERSION => hardware::architecture(function.module.context.driver) as i32,
-        MAX_DYNAMIC_SHARED_SIZE_BYTES => most_dynamic_shared(&function) as i32,
+        MAX_DYNAMIC_SHARED_SIZE_BYTES => most_dynamic_shared(function) as i32,
         PREFERRED_SHARED_MEMORY_CARVEOUT => -1,
         other => require(other < ATTRIBUTES).map(|()| 0)?,
     })
 }
 
-pub fn set_attribute(function: Handle, attribute: u32, value: i32) -> Status {
-    let function = named(function)?;
+/// The new limit of dynamic shared memory, if the attribute is that and not a hint.
+fn checked_setting(function: &Function, attribute: u32, value: i32) -> Status<Option<u32>> {
     match attribute {
         MAX_DYNAMIC_SHARED_SIZE_BYTES => {
             let most = hardware::most_shared_bytes(function.module.context.driver);
             require(value >= 0 && value as u32 <= most.saturating_sub(function.static_shared_bytes()))?;
-            *lock(&function.most_dynamic_shared) = Some(value as u32);
-            Ok(())
+            Ok(Some(value as u32))
         }
-        PREFERRED_SHARED_MEMORY_CARVEOUT => require((-1..=100).contains(&value)),
+        PREFERRED_SHARED_MEMORY_CARVEOUT => require((-1..=100).contains(&value)).map(|()| None),
         _ => Err(Error::INVALID_VALUE),
     }
 }
 
-pub fn set_kernel_attribute(attribute: u32, value: i32, kernel: Handle) -> Status {
-    set_attribute(kernel, attribute, value)
+pub fn set_attribute(function: Handle, attribute: u32, value: i32) -> Status {
+    let function = named(function)?;
+    if let Some(bytes) = checked_setting(&function, attribute, value)? {
+        *lock(&function.most_dynamic_shared) = Some(bytes);
+    }
+    Ok(())
+}
+
+pub fn set_kernel_attribute(attribute: u32, value: i32, kernel: Handle, device: i32) -> Status {
+    let (kernel, ordinal) = (KERNELS.get(kernel)?, driver()?.ordinal(device)?);
+    let bytes = kernel.with_function(ordinal, |function| checked_setting(function, attribute, value))?;
+    bytes.map_or(Ok(()), |bytes| kernel.set_most_dynamic_shared(ordinal, bytes))
+}
+
+pub fn kernel_hint(kernel: Handle, _preference: u32, device: i32) -> Status {
+    driver()?.ordinal(device).and(KERNELS.get(kernel)).map(drop)
 }
 
 /// For what only steers a cache, or the time of loading.
@@ -98,13 +122,13 @@ pub fn parameter(function: Handle, index: u64, offset: Out<usize>, size: Out<usi
     offset.set(parameter.offset)
 }
 
-fn blocks_per_multiprocessor(function: &Function, threads: u32, dynamic_shared: u64) -> u32 {
+pub fn blocks_per_multiprocessor(function: &Function, threads: u32, dynamic_shared: u64) -> u32 {
     // Finding the static shared memory is slow, and libgomp asks before each launch, with none.
     let is_too_large = dynamic_shared > 0 && dynamic_shared > most_dynamic_shared(function).into();
-    if threads > function.most_threads() || is_too_large {
+    if !function.allows_threads(threads) || is_too_large {
         return 0;
     }
-    (MOST_BLOCK_THREADS / threads).min(BLOCKS_PER_MULTIPROCESSOR)
+    limits::blocks_per_multiprocessor(threads)
 }
 
 pub fn active_blocks(blocks: Out<u32>, function: Handle, threads: i32, dynamic_shared: u64) -> Status {
@@ -122,7 +146,7 @@ pub fn suggest_launch(
 ) -> Status {
     let function = named(function)?;
     require(limit >= 0)?;
-    let largest = function.most_threads().min(SUGGESTED_BLOCK_THREADS);
+    let largest = function.declared_threads().min(SUGGESTED_BLOCK_THREADS);
     let largest = if limit == 0 { largest } else { largest.min(limit as u32) };
     let sizes = (1..=largest).rev().filter(|&size| size == largest || size.is_multiple_of(WARP_SIZE as u32));
     let shared = |threads| shared_for.map_or(dynamic_shared, |callback| callback.call(threads));

@@ -6,21 +6,22 @@ use crate::boundary::{In, Out, Text};
 use crate::context::Context;
 use crate::driver::driver;
 use crate::handle::Handle;
-use crate::image::Image;
 use crate::jit::{Jit, Slot};
 use crate::library::{KERNELS, LIBRARIES, Library};
 use crate::status::{Error, Status};
 
 pub fn load(out: Out<Handle>, start: In<u8>, options: In<u32>, values: Slot, count: u32) -> Status {
-    let (driver, jit, mut image) = (driver()?, Jit::new(count, options, values)?, Image::default());
+    let (driver, jit) = (driver()?, Jit::new(count, options, values)?);
+    let mut image = jit.image();
     out.require()?;
     out.set(jit.conclude(image.add_at(driver, start).and_then(|()| Library::load(driver, image)))?)
 }
 
 pub fn load_file(out: Out<Handle>, path: Text, options: In<u32>, values: Slot, count: u32) -> Status {
-    let (driver, jit, mut image) = (driver()?, Jit::new(count, options, values)?, Image::default());
+    let (driver, jit) = (driver()?, Jit::new(count, options, values)?);
+    let mut image = jit.image();
     out.require()?;
-    out.set(jit.conclude(image.add_file(driver, path).and_then(|()| Library::load(driver, image)))?)
+    out.set(jit.conclude(image.add_file(driver, path, None).and_then(|()| Library::load(driver, image)))?)
 }
 
 pub fn unload(library: Handle) -> Status {

@@ -1,20 +1,23 @@
 //! Allocating and freeing device, managed, pinned and registered memory.
 
+use std::sync::Arc;
+
 use crate::boundary::{Address, Out};
+use crate::capture;
 use crate::context::{CONTEXTS, Context};
-use crate::handle::Handle;
+use crate::device::sync::lock;
 use crate::hardware::PITCH_ALIGNMENT;
+use crate::inspection;
 use crate::memory::{self, Block, Kind};
 use crate::message::explain;
 use crate::status::{Error, Status, require};
-use crate::stream::Stream;
 
 /// `CU_MEMHOSTREGISTER_IOMEMORY` and `CU_MEMHOSTREGISTER_READ_ONLY`
 const UNSUPPORTED_REGISTER_FLAGS: u32 = 0xc;
 
 pub fn info(free: Out<u64>, total: Out<u64>) -> Status {
     let context = Context::working()?;
-    free.offer(memory::free_bytes(&context));
+    free.offer(memory::free_bytes(context.ordinal));
     total.offer(context.driver.options.memory);
     Ok(())
 }
@@ -22,6 +25,7 @@ pub fn info(free: Out<u64>, total: Out<u64>) -> Status {
 fn allocate_as(kind: Kind, out: Out<u64>, size: u64) -> Status {
     let context = Context::working()?;
     out.require().and(require(size > 0))?;
+    capture::forbid_unsafe_call()?;
     out.set(memory::allocate(&context, kind, size)?)
 }
 
@@ -52,22 +56,18 @@ pub fn allocate_pinned_with_flags(out: Out<u64>, size: u64, flags: u32) -> Statu
     }
 }
 
-pub fn allocate_in_stream(out: Out<u64>, size: u64, stream: Handle) -> Status {
-    let context = Stream::named(stream)?.context;
-    context.status().and(out.require())?;
-    out.set(if size == 0 { 0 } else { memory::allocate(&context, Kind::Device, size)? })
-}
-
 pub fn register(start: Address, size: u64, flags: u32) -> Status {
     require(flags <= 0xf)?;
     if flags & UNSUPPORTED_REGISTER_FLAGS != 0 {
-        return Err(Error::NOT_SUPPORTED);
+        let reason =
+            "the CPU device cannot register read-only memory or I/O memory; other memory needs neither flag";
+        return Err(explain(Error::NOT_SUPPORTED, reason));
     }
-    memory::register(&Context::working()?, start, size, flags)
+    memory::register(&*Context::working()?, start, size, flags)
 }
 
-fn starting_at(address: u64, is_right: impl Fn(Kind) -> bool) -> Option<Block> {
-    memory::find(address).filter(|block| block.address == address && is_right(block.kind))
+fn starting_at(address: u64, is_right: impl Fn(&Block) -> bool) -> Option<Arc<Block>> {
+    memory::find(address).filter(|block| block.address == address && block.is_claimed() && is_right(block))
 }
 
 fn not_allocated(address: u64, allocator: &str) -> Error {
@@ -75,44 +75,47 @@ fn not_allocated(address: u64, allocator: &str) -> Error {
     explain(Error::INVALID_VALUE, format_args!("cannot free {address:#x}: {why}"))
 }
 
-fn device_block(address: u64) -> Status<Block> {
-    let block = starting_at(address, |kind| matches!(kind, Kind::Device | Kind::Managed));
+pub fn device_block(address: u64) -> Status<Arc<Block>> {
+    let block = starting_at(address, |block| {
+        (matches!(block.kind, Kind::Device | Kind::Managed) && !lock(&block.state).is_imported)
+            || block.pool.is_some()
+    });
     block.ok_or_else(|| not_allocated(address, "cuMemAlloc"))
 }
 
-/// As on a GPU, freeing waits for the work that may use the memory.
-fn release(block: Block) -> Status {
-    if block.kind != Kind::Device {
-        // Each context's fault is for its own calls to return.
-        CONTEXTS.all().iter().for_each(|context| _ = context.synchronize());
+/// Each context's fault is for its own calls to return.
+pub fn synchronize_all() {
+    CONTEXTS.all().iter().for_each(|context| _ = context.synchronize());
+}
+
+/// As on a GPU, freeing waits for the work that may use the memory, unless that came from a pool.
+pub fn release(block: Arc<Block>) -> Status {
+    capture::forbid_unsafe_call()?;
+    let owner = CONTEXTS.get(block.context);
+    match block.kind {
+        _ if block.pool.is_some() => {}
+        Kind::Device if owner.as_ref().is_ok_and(|owner| inspection::libgomp_frees(&block, owner)) => {}
+        Kind::Device => {
+            [owner.clone(), Context::current()].iter().flatten().for_each(|context| _ = context.synchronize())
+        }
+        _ => synchronize_all(),
     }
-    block.context.synchronize().and_then(|()| memory::free(block.address))
+    owner.map_or(Ok(()), |owner| owner.status()).and_then(|()| block.free())
 }
 
 pub fn free(address: u64) -> Status {
     if address == 0 { Ok(()) } else { release(device_block(address)?) }
 }
 
-pub fn free_in_stream(address: u64, stream: Handle) -> Status {
-    let stream = Stream::named(stream)?;
-    if address == 0 {
-        return Ok(());
-    }
-    device_block(address)?;
-    stream
-        .submit(move |_| _ = memory::free(address).map_err(|_| not_allocated(address, "cuMemAlloc")))
-        .map(drop)
-}
-
 pub fn free_pinned(address: u64) -> Status {
     if address == 0 {
         return Ok(());
     }
-    let block = starting_at(address, |kind| matches!(kind, Kind::Pinned { .. }));
+    let block = starting_at(address, |block| matches!(block.kind, Kind::Pinned { .. }));
     release(block.ok_or_else(|| not_allocated(address, "cuMemHostAlloc"))?)
 }
 
 pub fn unregister(address: u64) -> Status {
-    let block = starting_at(address, |kind| matches!(kind, Kind::Registered { .. }));
+    let block = starting_at(address, |block| matches!(block.kind, Kind::Registered { .. }));
     release(block.ok_or(Error::HOST_MEMORY_NOT_REGISTERED)?)
 }

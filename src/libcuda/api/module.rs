@@ -2,19 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::boundary::{In, Out, Text};
+use crate::boundary::{In, Out, Text, host_copy_of};
 use crate::context::Context;
 use crate::device::sync::lock;
 use crate::driver::Driver;
 use crate::handle::{Handle, Table};
-use crate::image::{Image, Refusal};
+use crate::image::{Image, Kind, Refusal};
 use crate::jit::{Jit, Slot};
 use crate::module::{MODULES, Module};
 use crate::ptx::error::printable;
-use crate::status::{Error, Status, require};
-
-/// `CU_JIT_NUM_INPUT_TYPES`. An input's first bytes tell which it is.
-const INPUT_TYPES: u32 = 6;
+use crate::status::{Error, Status};
 
 static LINKS: Table<Mutex<Link>> = Table::new();
 
@@ -38,14 +35,14 @@ fn load_with(
     jit: Jit,
     read: impl FnOnce(&mut Image, &Driver) -> Result<(), Refusal>,
 ) -> Status {
-    let (context, mut image) = (Context::working()?, Image::default());
+    let (context, mut image) = (Context::working()?, jit.image());
     out.require()?;
     let module = read(&mut image, context.driver).and_then(|()| Module::load(&context, &image));
     out.set(jit.conclude(module)?.handle)
 }
 
 pub fn load_file(out: Out<Handle>, path: Text) -> Status {
-    load_with(out, Jit::default(), |image, driver| image.add_file(driver, path))
+    load_with(out, Jit::default(), |image, driver| image.add_file(driver, path, None))
 }
 
 pub fn load(out: Out<Handle>, start: In<u8>) -> Status {
@@ -74,6 +71,9 @@ pub fn load_with_options(
 }
 
 pub fn unload(module: Handle) -> Status {
+    if crate::library::is_of_library(module) {
+        return Err(Error::NOT_PERMITTED);
+    }
     let module = MODULES.get(module)?;
     module.context.synchronize().map(|()| module.unload())
 }
@@ -107,6 +107,7 @@ pub fn functions(out: Out<Handle>, room: u32, module: Handle) -> Status {
 pub fn variable(address: Out<u64>, size: Out<u64>, module: Handle, name: Text) -> Status {
     let module = working(module)?;
     let variable = module.variable(name.text()?)?;
+    host_copy_of(&variable.name).inspect(|&host| module.context.device.mirrors(variable.address, host));
     address.offer(variable.address);
     size.offer(variable.size);
     Ok(())
@@ -118,19 +119,14 @@ pub fn create_link(count: u32, options: In<u32>, values: Slot, out: Out<Handle>)
     jit.conclude(Ok(()))?;
     out.set(LINKS.add(Mutex::new(Link {
         context,
+        inputs: jit.image(),
         jit,
-        inputs: Image::default(),
         output: Vec::new(),
         loaded: None,
     })))
 }
 
-fn add_to_link(
-    link: Handle,
-    kind: u32,
-    read: impl FnOnce(&mut Image, &Driver) -> Result<(), Refusal>,
-) -> Status {
-    require(kind < INPUT_TYPES)?;
+fn add_to_link(link: Handle, read: impl FnOnce(&mut Image, &Driver) -> Result<(), Refusal>) -> Status {
     let link = LINKS.get(link)?;
     let Link { context, jit, inputs, .. } = &mut *lock(&link);
     jit.conclude(read(inputs, context.driver))
@@ -138,22 +134,25 @@ fn add_to_link(
 
 pub fn link_data(link: Handle, kind: u32, data: In<u8>, size: u64, name: Text) -> Status {
     let name = name.text().ok().filter(|name| !name.is_empty()).map(printable);
-    add_to_link(link, kind, |image, driver| image.add(driver, name.as_deref(), data.bytes(size as usize)?))
+    let (kind, bytes) = (Kind::numbered(kind)?, data.bytes(size as usize)?);
+    add_to_link(link, |image, driver| image.add(driver, name.as_deref(), bytes, Some(kind)))
 }
 
 pub fn link_file(link: Handle, kind: u32, path: Text) -> Status {
-    add_to_link(link, kind, |image, driver| image.add_file(driver, path))
+    let kind = Kind::numbered(kind)?;
+    add_to_link(link, |image, driver| image.add_file(driver, path, Some(kind)))
 }
 
 pub fn complete_link(link: Handle, start: Out<*const u8>, size: Out<u64>) -> Status {
     let link = LINKS.get(link)?;
     let link = &mut *lock(&link);
-    if link.inputs.0.is_empty() {
+    let image = link.inputs.linked();
+    if image.modules.is_empty() {
         return Err(Error::INVALID_IMAGE);
     }
     link.discard_loaded();
-    link.loaded = Some(link.jit.conclude(Module::load(&link.context, &link.inputs))?);
-    link.output = link.inputs.to_linked();
+    link.loaded = Some(link.jit.conclude(Module::load(&link.context, &image))?);
+    link.output = image.to_bytes();
     start.offer(link.output.as_ptr());
     size.offer(link.output.len() as u64);
     Ok(())

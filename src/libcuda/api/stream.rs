@@ -1,56 +1,104 @@
-//! Streams, their callbacks, and events.
+//! Streams, their attributes and their callbacks.
 
-use crate::boundary::{HostFunction, Out, StreamCallback};
+use std::ops::RangeInclusive;
+
+use crate::boundary::{HostFunction, In, Out, StreamCallback};
+use crate::command::Command;
 use crate::context::Context;
-use crate::event::{EVENTS, Event};
+use crate::device::sync::lock;
+use crate::graph::AttributeValue;
 use crate::handle::Handle;
-use crate::queue::Milestone;
-use crate::status::{Error, Status, code, require};
-use crate::stream::{NON_BLOCKING, STREAMS, Stream};
+use crate::status::{Error, Status, require};
+use crate::stream::{ATTRIBUTES, NON_BLOCKING, STREAMS, Stream};
 
-const EVENT_DISABLE_TIMING: u32 = 2;
+/// The greatest first. A priority is only a hint, so it changes nothing here.
+const PRIORITIES: RangeInclusive<i32> = -5..=0;
+/// `CU_LAUNCH_ATTRIBUTE_PRIORITY`
+pub const PRIORITY: u32 = 8;
+/// The `CUlaunchAttributeID`s that a stream has.
+const STREAM_ATTRIBUTES: [u32; 6] = [1, 3, PRIORITY, 9, 10, 16];
 
-pub fn create(out: Out<Handle>, flags: u32) -> Status {
-    let context = Context::working()?;
-    out.require().and(require(flags <= NON_BLOCKING))?;
-    out.set(STREAMS.add(Stream::new(context, flags)))
+pub fn priorities(least: Out<i32>, greatest: Out<i32>) -> Status {
+    Context::current()?;
+    least.offer(*PRIORITIES.end());
+    greatest.offer(*PRIORITIES.start());
+    Ok(())
 }
 
-/// Its work is still done.
+pub fn create(out: Out<Handle>, flags: u32) -> Status {
+    create_with_priority(out, flags, 0)
+}
+
+pub fn create_with_priority(out: Out<Handle>, flags: u32, priority: i32) -> Status {
+    let context = Context::working()?;
+    out.require().and(require(flags <= NON_BLOCKING))?;
+    let stream = Stream::new(context, flags);
+    if priority != 0 {
+        store(&stream, PRIORITY, [priority as u32; 16]);
+    }
+    out.set(STREAMS.add(stream))
+}
+
 pub fn destroy(stream: Handle) -> Status {
     STREAMS.remove(stream).map(|stream| stream.close())
 }
 
-/// Returns a fault that has ended the work, and shows what finished kernels have printed.
-fn poll(context: &Context, is_done: bool) -> Status {
-    if is_done { context.wait_for([]) } else { context.status().and(Err(Error::NOT_READY)) }
-}
-
 pub fn query(stream: Handle) -> Status {
-    let stream = Stream::named(stream)?;
-    poll(&stream.context, stream.unfinished().is_empty())
+    let stream = Stream::uncaptured(stream, "the host asks whether it is done")?;
+    stream.context.poll(stream.unfinished())
 }
 
 pub fn synchronize(stream: Handle) -> Status {
-    let stream = Stream::named(stream)?;
+    let stream = Stream::uncaptured(stream, "the host waits for it")?;
     stream.context.wait_for(stream.unfinished())
 }
 
 pub fn flags(stream: Handle, flags: Out<u32>) -> Status {
-    flags.set(Stream::named(stream)?.flags)
+    flags.set(Stream::find(stream)?.flags)
 }
 
 pub fn id(stream: Handle, id: Out<u64>) -> Status {
-    id.set(Stream::named(stream)?.id)
+    id.set(Stream::find(stream)?.id)
 }
 
-/// All streams have priority 0, and none is being captured, which is 0 too.
-pub fn zero(stream: Handle, out: Out<i32>) -> Status {
-    Stream::named(stream).and_then(|_| out.set(0))
+fn store(stream: &Stream, attribute: u32, mut value: AttributeValue) {
+    if attribute == PRIORITY {
+        let priority = (value[0] as i32).clamp(*PRIORITIES.start(), *PRIORITIES.end());
+        value = AttributeValue::default();
+        value[0] = priority as u32;
+    }
+    lock(&ATTRIBUTES).entry(stream.id).or_default().insert(attribute, value);
+}
+
+fn stored(stream: Handle, attribute: u32) -> Status<AttributeValue> {
+    let id = Stream::find(stream)?.id;
+    require(STREAM_ATTRIBUTES.contains(&attribute))?;
+    Ok(lock(&ATTRIBUTES).get(&id).and_then(|values| values.get(&attribute).copied()).unwrap_or_default())
+}
+
+pub fn priority(stream: Handle, priority: Out<u32>) -> Status {
+    priority.set(stored(stream, PRIORITY)?[0])
+}
+
+pub fn attribute(stream: Handle, attribute: u32, value: Out<AttributeValue>) -> Status {
+    value.set(stored(stream, attribute)?)
+}
+
+pub fn set_attribute(stream: Handle, attribute: u32, value: In<AttributeValue>) -> Status {
+    require(STREAM_ATTRIBUTES.contains(&attribute))?;
+    store(&Stream::find(stream)?, attribute, value.get()?);
+    Ok(())
+}
+
+pub fn copy_attributes(to: Handle, from: Handle) -> Status {
+    let to = Stream::find(to)?;
+    STREAM_ATTRIBUTES
+        .into_iter()
+        .try_for_each(|which| stored(from, which).map(|value| store(&to, which, value)))
 }
 
 pub fn context(stream: Handle, context: Out<Handle>) -> Status {
-    context.set(Stream::named(stream)?.context.handle)
+    context.set(Stream::find(stream)?.context.handle)
 }
 
 pub fn contexts(stream: Handle, ordinary: Out<Handle>, green: Out<Handle>) -> Status {
@@ -59,58 +107,15 @@ pub fn contexts(stream: Handle, ordinary: Out<Handle>, green: Out<Handle>) -> St
 }
 
 pub fn device(stream: Handle, device: Out<i32>) -> Status {
-    device.set(Stream::named(stream)?.context.ordinal as i32)
+    device.set(Stream::find(stream)?.context.ordinal as i32)
 }
 
 pub fn add_callback(stream: Handle, callback: Option<StreamCallback>, data: u64, flags: u32) -> Status {
     let callback = callback.filter(|_| flags == 0).ok_or(Error::INVALID_VALUE)?;
-    let call = move |context: &Context| callback.call(stream, code(context.wait_for([])), data);
-    Stream::named(stream)?.submit_even_after_fault(call).map(drop)
+    Stream::uncaptured(stream, "a graph cannot hold a callback; use cuLaunchHostFunc")?
+        .enqueue(Command::Callback(callback, stream, data))
 }
 
 pub fn launch_host_function(stream: Handle, function: Option<HostFunction>, data: u64) -> Status {
-    let function = function.ok_or(Error::INVALID_VALUE)?;
-    let call = move |context: &Context| {
-        context.output.deliver();
-        function.call(data);
-    };
-    Stream::named(stream)?.submit(call).map(drop)
-}
-
-pub fn wait_for_event(stream: Handle, event: Handle, flags: u32) -> Status {
-    let (stream, event) = (Stream::named(stream)?, EVENTS.get(event)?);
-    require(flags == 0)?;
-    match event.pending() {
-        Some(milestone) => stream.submit(move |_| Milestone::wait(&milestone)).map(drop),
-        None => stream.context.status(),
-    }
-}
-
-pub fn create_event(out: Out<Handle>, flags: u32) -> Status {
-    let context = Context::working()?;
-    out.require().and(require(flags <= 7))?;
-    out.set(EVENTS.add(Event::new(context, flags & EVENT_DISABLE_TIMING == 0)))
-}
-
-pub fn destroy_event(event: Handle) -> Status {
-    EVENTS.remove(event).map(drop)
-}
-
-pub fn record_event(event: Handle, stream: Handle) -> Status {
-    EVENTS.get(event)?.record(&Stream::named(stream)?)
-}
-
-pub fn query_event(event: Handle) -> Status {
-    let event = EVENTS.get(event)?;
-    poll(&event.context, event.pending().is_none())
-}
-
-pub fn synchronize_event(event: Handle) -> Status {
-    let event = EVENTS.get(event)?;
-    event.context.wait_for(event.pending())
-}
-
-pub fn elapsed_time(milliseconds: Out<f32>, start: Handle, end: Handle) -> Status {
-    let (start, end) = (EVENTS.get(start)?.time()?, EVENTS.get(end)?.time()?);
-    milliseconds.set(((end - start).as_secs_f32() - (start - end).as_secs_f32()) * 1000.0)
+    Stream::named(stream)?.enqueue(Command::HostFunction(function.ok_or(Error::INVALID_VALUE)?, data))
 }

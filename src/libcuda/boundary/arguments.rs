@@ -85,6 +85,20 @@ impl<T: Copy> In<T> {
         // SAFETY: the client vouches for the pointer, and our C types have no invalid bit patterns.
         Ok(unsafe { ptr::with_exposed_provenance::<T>(self.0).read_unaligned() })
     }
+
+    /// An array, whose pointer may be null if it is empty.
+    pub fn list(self, count: u64) -> Status<Vec<T>> {
+        (0..count as usize).map(|index| self.at(index).get()).collect()
+    }
+}
+
+impl<T> In<T> {
+    pub const NULL: In<T> = In(0, PhantomData);
+
+    /// Shows values of ours to the client, for as long as they live. It may pass the pointer back.
+    pub fn lend(values: &[T]) -> In<T> {
+        In(values.as_ptr().expose_provenance(), PhantomData)
+    }
 }
 
 impl In<u8> {
@@ -137,6 +151,10 @@ impl<T: Copy> Out<T> {
     pub fn offer(self, value: T) {
         let _ = self.set(value);
     }
+}
+
+impl<T> Out<T> {
+    pub const NULL: Out<T> = Out(0, PhantomData);
 }
 
 impl Out<u8> {

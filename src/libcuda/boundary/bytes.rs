@@ -1,13 +1,15 @@
 //! The memory on either side of a copy: the device's, the client's own, or a buffer between them.
 
 use std::ptr::{self, NonNull};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use super::arguments::Argument;
-use crate::device::memory::{Backing, Span};
+use super::host_faults::while_copying;
+use crate::device::memory::{Backing, Span, racy};
 use crate::status::{Error, Status};
 
 /// A `CUdeviceptr`, or a pointer to bytes that the client lets us copy.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(transparent)]
 pub struct Address(u64);
 
@@ -18,6 +20,10 @@ impl Argument for Address {
 }
 
 impl Address {
+    pub fn of(span: &Span) -> Address {
+        Address(span.address())
+    }
+
     pub fn value(self) -> u64 {
         self.0
     }
@@ -26,7 +32,8 @@ impl Address {
         self.0.checked_add(offset).map(Address).ok_or(Error::INVALID_VALUE)
     }
 
-    /// The client's own memory, which must not be used after the call that names it has returned.
+    /// The client's own memory, which must not be used after the call that names it has returned,
+    /// unless that call has put it in a graph.
     pub fn pageable(self, length: u64) -> Bytes {
         Bytes { start: self.0 as usize, length, owner: Owner::Client }
     }
@@ -52,25 +59,32 @@ pub struct Bytes {
 enum Owner {
     Client,
     Device(Span),
-    Staging { _buffer: Backing },
+    Staging { _buffer: Vec<u8> },
 }
 
 impl From<Span> for Bytes {
     fn from(span: Span) -> Bytes {
-        let (start, length) = (span.pointer().expose_provenance(), span.length as u64);
+        let (start, length) = (span.pointer().expose_provenance(), span.length() as u64);
         Bytes { start, length, owner: Owner::Device(span) }
     }
 }
 
 impl Bytes {
     pub fn staging(length: u64) -> Status<Bytes> {
-        let buffer = Backing::zeroed(length).map_err(|_| Error::OUT_OF_MEMORY)?;
-        Ok(Bytes { start: buffer.address(), length, owner: Owner::Staging { _buffer: buffer } })
+        let mut buffer = Vec::<u8>::new();
+        buffer.try_reserve_exact(length as usize).map_err(|_| Error::OUT_OF_MEMORY)?;
+        Ok(Bytes {
+            start: buffer.as_mut_ptr().expose_provenance(),
+            length,
+            owner: Owner::Staging { _buffer: buffer },
+        })
     }
 
     fn pointer(&self, offset: u64, length: u64) -> *mut u8 {
         assert!(offset.checked_add(length).is_some_and(|end| end <= self.length));
-        ptr::with_exposed_provenance_mut(self.start + offset as usize)
+        // Device memory moves when it is first shared with another process.
+        let start = self.span().map_or(ptr::with_exposed_provenance_mut(self.start), Span::pointer);
+        start.wrapping_add(offset as usize)
     }
 
     fn span(&self) -> Option<&Span> {
@@ -81,7 +95,41 @@ impl Bytes {
         let (to, from) = (self.pointer(offset, length), source.pointer(source_offset, length));
         self.span().inspect(|span| span.note_write(offset, length, source.span().zip(Some(source_offset))));
         // SAFETY: both ranges lie within their owners' memory, and they may overlap.
-        unsafe { to.copy_from(from, length as usize) }
+        let copy = || unsafe { racy::copy(to, from, length as usize) };
+        match (&self.owner, &source.owner) {
+            (Owner::Client, _) | (_, Owner::Client) => while_copying(to.addr(), length as usize, copy),
+            _ => copy(),
+        }
+    }
+
+    /// Reads all the bytes at once. They must be an aligned word of 4 or 8.
+    pub fn load(&self) -> u64 {
+        let word = self.word();
+        // SAFETY: the word is aligned, and lies within its owner's memory.
+        unsafe {
+            match self.length {
+                4 => AtomicU32::from_ptr(word.cast()).load(Ordering::SeqCst).into(),
+                _ => AtomicU64::from_ptr(word.cast()).load(Ordering::SeqCst),
+            }
+        }
+    }
+
+    /// The opposite of `load`.
+    pub fn store(&self, value: u64) {
+        let word = self.word();
+        self.span().inspect(|span| span.note_write(0, self.length, None));
+        // SAFETY: as for `load`.
+        unsafe {
+            match self.length {
+                4 => AtomicU32::from_ptr(word.cast()).store(value as u32, Ordering::SeqCst),
+                _ => AtomicU64::from_ptr(word.cast()).store(value, Ordering::SeqCst),
+            }
+        }
+    }
+
+    fn word(&self) -> *mut u8 {
+        assert!(matches!(self.length, 4 | 8) && (self.start as u64).is_multiple_of(self.length));
+        self.pointer(0, self.length)
     }
 
     /// Repeats a pattern over `length` bytes, a multiple of its size.
@@ -92,11 +140,11 @@ impl Bytes {
         // SAFETY: every write lies within the range, and so within the owner's memory.
         unsafe {
             if pattern.iter().all(|byte| *byte == pattern[0]) {
-                return start.write_bytes(pattern[0], length);
+                return racy::fill(start, pattern[0], length);
             }
-            start.copy_from(pattern.as_ptr(), done);
+            racy::copy(start, pattern.as_ptr(), done);
             while done < length {
-                start.add(done).copy_from(start, done.min(length - done));
+                racy::copy(start.add(done), start, done.min(length - done));
                 done *= 2;
             }
         }

@@ -1,27 +1,15 @@
 //! The client's functions that we call.
 
-use std::cell::Cell;
 use std::mem::transmute;
 
 use super::arguments::Argument;
+use super::thread::as_work;
 use crate::handle::Handle;
-
-thread_local!(static IS_IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
-
-/// A stream's callback may not use the driver. libgomp counts on being told so.
-pub fn is_in_callback() -> bool {
-    IS_IN_CALLBACK.get()
-}
-
-fn as_callback(call: impl FnOnce()) {
-    IS_IN_CALLBACK.set(true);
-    call();
-    IS_IN_CALLBACK.set(false);
-}
 
 macro_rules! function_pointer {
     ($name:ident: $signature:ty) => {
         #[derive(Clone, Copy)]
+        #[repr(transparent)]
         pub struct $name($signature);
 
         impl Argument for Option<$name> {
@@ -39,13 +27,13 @@ function_pointer!(BlockToSharedBytes: extern "C" fn(i32) -> usize);
 
 impl StreamCallback {
     pub fn call(self, stream: Handle, status: u32, data: u64) {
-        as_callback(|| self.0(stream.0, status, data));
+        as_work(|| self.0(stream.0, status, data));
     }
 }
 
 impl HostFunction {
     pub fn call(self, data: u64) {
-        as_callback(|| self.0(data));
+        as_work(|| self.0(data));
     }
 }
 

@@ -2,10 +2,22 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::boundary::is_in_callback;
+use crate::boundary::is_in_work;
 use crate::driver::driver;
+use crate::exit;
+use crate::process;
 use crate::status::{Error, Status, code};
 use crate::stream::DEFAULT_IS_PER_THREAD;
+
+/// The loader calls this after the program's `atexit` functions and destructors, which may still wait.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        let _ = catch_unwind(exit::finish_work);
+    }
+    at_exit
+};
 
 pub struct Export {
     pub name: &'static str,
@@ -22,8 +34,10 @@ pub fn at_any_time(_name: &str, call: &mut dyn FnMut() -> Status) -> u32 {
 
 pub fn once_initialized(name: &str, call: &mut dyn FnMut() -> Status) -> u32 {
     DEFAULT_IS_PER_THREAD.set(name.ends_with("_ptsz") || name.ends_with("_ptds"));
-    let mut checked =
-        || if is_in_callback() { Err(Error::NOT_PERMITTED) } else { driver().and_then(|_| call()) };
+    let mut checked = || match is_in_work() {
+        true => Err(Error::NOT_PERMITTED),
+        false => driver().and_then(|_| call()).inspect_err(|&error| process::note_returned(error)),
+    };
     at_any_time(name, &mut checked)
 }
 

@@ -1,7 +1,9 @@
 //! The library's symbols, and `cuGetProcAddress`, which finds them by name and version.
 
+mod by_value;
 mod entry;
 mod supported;
+mod textures;
 mod unsupported;
 
 use crate::boundary::{Out, Text};
@@ -19,8 +21,26 @@ const REVISIONS: &[(&str, i32, &str)] = &[
     ("cuCtxGetDevice", 13000, "_v2"),
     ("cuCtxSynchronize", 13000, "_v2"),
     ("cuGetProcAddress", 12000, "_v2"),
+    ("cuGraphAddDependencies", 12030, "_v2"),
+    ("cuGraphAddKernelNode", 12000, "_v2"),
+    ("cuGraphAddNode", 12030, "_v2"),
+    ("cuGraphExecKernelNodeSetParams", 12000, "_v2"),
+    ("cuGraphExecUpdate", 12000, "_v2"),
+    ("cuGraphGetEdges", 12030, "_v2"),
+    ("cuGraphKernelNodeGetParams", 12000, "_v2"),
+    ("cuGraphKernelNodeSetParams", 12000, "_v2"),
+    ("cuGraphNodeGetDependencies", 12030, "_v2"),
+    ("cuGraphNodeGetDependentNodes", 12030, "_v2"),
+    ("cuGraphRemoveDependencies", 12030, "_v2"),
+    ("cuMemAdvise", 12020, "_v2"),
+    ("cuMemcpy3DBatchAsync", 13000, "_v2"),
+    ("cuMemcpyBatchAsync", 13000, "_v2"),
     ("cuMemPrefetchAsync", 12020, "_v2"),
+    ("cuStreamBeginCapture", 10010, "_v2"),
+    ("cuStreamGetCaptureInfo", 12030, "_v3"),
+    ("cuStreamGetCaptureInfo", 11030, "_v2"),
     ("cuStreamGetCtx", 12050, "_v2"),
+    ("cuStreamUpdateCaptureDependencies", 12030, "_v2"),
 ];
 
 static LOOKUP: &[&[Export]] = exports! { at_any_time:
@@ -33,7 +53,14 @@ fn find(name: &str, version: i32, flags: u64) -> Option<*const ()> {
     let name = format!("{name}{}", revision.map_or("", |revision| revision.2));
     let suffixes =
         if flags == PER_THREAD { &["_ptsz", "_ptds", "_v2_ptsz", "_v2_ptds", ""][..] } else { &[""] };
-    let tables = [LOOKUP, supported::AT_ANY_TIME, supported::ONCE_INITIALIZED, unsupported::ALL];
+    let tables = [
+        LOOKUP,
+        supported::AT_ANY_TIME,
+        supported::ONCE_INITIALIZED,
+        textures::ALL,
+        by_value::ALL,
+        unsupported::ALL,
+    ];
     let all = || tables.into_iter().flatten().copied().flatten();
     let with_suffix = |suffix: &&str| all().find(|export| export.name.strip_prefix(&name) == Some(suffix));
     suffixes.iter().find_map(with_suffix).map(|export| export.function)

@@ -1,4 +1,5 @@
-//! The rest of `cuda.h`. Clients look up far more names than they call, so every one must exist.
+//! The rest of `cuda.h`, and of the headers for graphics.
+//! Clients look up far more names than they call, so every one must exist.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -32,95 +33,46 @@ macro_rules! unsupported {
 }
 
 pub static ALL: &[&[Export]] = unsupported! {
-    cuArray3DCreate[_v2] cuArray3DGetDescriptor[_v2] cuArrayCreate[_v2] cuArrayDestroy
-    cuArrayGetDescriptor[_v2] cuArrayGetMemoryRequirements cuArrayGetPlane cuArrayGetSparseProperties
     cuCheckpointOperationComplete cuCheckpointProcessCheckpoint cuCheckpointProcessGetRestoreThreadId
     cuCheckpointProcessGetState cuCheckpointProcessLock cuCheckpointProcessRestore cuCheckpointProcessUnlock
     cuCoredumpDeregisterCompleteCallback cuCoredumpDeregisterStartCallback cuCoredumpGetAttribute
     cuCoredumpGetAttributeGlobal cuCoredumpRegisterCompleteCallback cuCoredumpRegisterStartCallback
-    cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal cuCtxAttach cuCtxDetach cuCtxFromGreenCtx
-    cuCtxGetDevResource cuCtxGetExecAffinity cuCtxRecordEvent cuCtxWaitEvent cuDestroyExternalMemory
-    cuDestroyExternalSemaphore cuDevResourceGenerateDesc cuDevSmResourceSplit cuDevSmResourceSplitByCount
-    cuDeviceGetCliqueCount cuDeviceGetCliqueInfo cuDeviceGetDefaultMemPool cuDeviceGetDevResource
-    cuDeviceGetExecAffinitySupport cuDeviceGetFabricClusterUuid cuDeviceGetGraphMemAttribute
-    cuDeviceGetHostAtomicCapabilities cuDeviceGetLuid cuDeviceGetMemPool cuDeviceGetNvSciSyncAttributes
-    cuDeviceGetP2PAtomicCapabilities cuDeviceGetTexture1DLinearMaxWidth cuDeviceGraphMemTrim
-    cuDeviceRegisterAsyncNotification cuDeviceSetGraphMemAttribute cuDeviceSetMemPool
-    cuDeviceUnregisterAsyncNotification cuExternalMemoryGetMappedBuffer
-    cuExternalMemoryGetMappedMipmappedArray cuFabricCpyBatchAsync[_ptsz] cuFlushGPUDirectRDMAWrites
-    cuFuncSetBlockShape cuFuncSetSharedSize cuGraphAddBatchMemOpNode
-    cuGraphAddChildGraphNode cuGraphAddDependencies[_v2] cuGraphAddEmptyNode cuGraphAddEventRecordNode
-    cuGraphAddEventWaitNode cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
-    cuGraphAddHostNode cuGraphAddKernelNode[_v2] cuGraphAddMemAllocNode cuGraphAddMemFreeNode
-    cuGraphAddMemcpyNode cuGraphAddMemsetNode cuGraphAddNode[_v2 _v3] cuGraphBatchMemOpNodeGetParams
-    cuGraphBatchMemOpNodeSetParams cuGraphChildGraphNodeGetGraph cuGraphClone cuGraphConditionalHandleCreate
-    cuGraphCreate cuGraphDebugDotPrint cuGraphDestroy cuGraphDestroyNode cuGraphEventRecordNodeGetEvent
-    cuGraphEventRecordNodeSetEvent cuGraphEventWaitNodeGetEvent cuGraphEventWaitNodeSetEvent
-    cuGraphExecBatchMemOpNodeSetParams cuGraphExecChildGraphNodeSetParams cuGraphExecDestroy
-    cuGraphExecEventRecordNodeSetEvent cuGraphExecEventWaitNodeSetEvent
+    cuCoredumpSetAttribute cuCoredumpSetAttributeGlobal cuCtxFromGreenCtx cuCtxGetDevResource
+    cuCtxGetExecAffinity cuDestroyExternalMemory cuDestroyExternalSemaphore cuDevResourceGenerateDesc
+    cuDevSmResourceSplit cuDevSmResourceSplitByCount cuDeviceGetCliqueCount cuDeviceGetCliqueInfo
+    cuDeviceGetDevResource cuDeviceGetExecAffinitySupport cuDeviceGetFabricClusterUuid
+    cuDeviceGetHostAtomicCapabilities cuDeviceGetLuid cuDeviceGetNvSciSyncAttributes
+    cuDeviceGetP2PAtomicCapabilities cuDeviceRegisterAsyncNotification cuDeviceUnregisterAsyncNotification
+    cuEGLStreamConsumerAcquireFrame cuEGLStreamConsumerConnect cuEGLStreamConsumerConnectWithFlags
+    cuEGLStreamConsumerDisconnect cuEGLStreamConsumerReleaseFrame cuEGLStreamProducerConnect
+    cuEGLStreamProducerDisconnect cuEGLStreamProducerPresentFrame cuEGLStreamProducerReturnFrame
+    cuEventCreateFromEGLSync cuExternalMemoryGetMappedBuffer cuExternalMemoryGetMappedMipmappedArray
+    cuFabricCpyBatchAsync[_ptsz] cuFlushGPUDirectRDMAWrites cuGLCtxCreate[_v2] cuGLGetDevices[_v2] cuGLInit
+    cuGLMapBufferObjectAsync[_v2 _v2_ptsz] cuGLMapBufferObject[_v2 _v2_ptds] cuGLRegisterBufferObject
+    cuGLSetBufferObjectMapFlags cuGLUnmapBufferObject cuGLUnmapBufferObjectAsync cuGLUnregisterBufferObject
+    cuGraphAddExternalSemaphoresSignalNode cuGraphAddExternalSemaphoresWaitNode
     cuGraphExecExternalSemaphoresSignalNodeSetParams cuGraphExecExternalSemaphoresWaitNodeSetParams
-    cuGraphExecGetFlags cuGraphExecGetId cuGraphExecHostNodeSetParams cuGraphExecKernelNodeSetParams[_v2]
-    cuGraphExecMemcpyNodeSetParams cuGraphExecMemsetNodeSetParams cuGraphExecNodeSetParams
-    cuGraphExecUpdate[_v2] cuGraphExternalSemaphoresSignalNodeGetParams
-    cuGraphExternalSemaphoresSignalNodeSetParams cuGraphExternalSemaphoresWaitNodeGetParams
-    cuGraphExternalSemaphoresWaitNodeSetParams cuGraphGetEdges[_v2] cuGraphGetId cuGraphGetNodes
-    cuGraphGetRootNodes cuGraphHostNodeGetParams cuGraphHostNodeSetParams cuGraphInstantiate[_v2]
-    cuGraphInstantiateWithFlags cuGraphInstantiateWithParams[_ptsz] cuGraphKernelNodeCopyAttributes
-    cuGraphKernelNodeGetAttribute cuGraphKernelNodeGetParams[_v2] cuGraphKernelNodeSetAttribute
-    cuGraphKernelNodeSetParams[_v2] cuGraphLaunch[_ptsz] cuGraphMemAllocNodeGetParams
-    cuGraphMemFreeNodeGetParams cuGraphMemcpyNodeGetParams cuGraphMemcpyNodeSetParams
-    cuGraphMemsetNodeGetParams cuGraphMemsetNodeSetParams cuGraphNodeFindInClone
-    cuGraphNodeGetContainingGraph cuGraphNodeGetDependencies[_v2] cuGraphNodeGetDependentNodes[_v2]
-    cuGraphNodeGetEnabled cuGraphNodeGetLocalId cuGraphNodeGetParams cuGraphNodeGetToolsId
-    cuGraphNodeGetType cuGraphNodeSetEnabled cuGraphNodeSetParams[_v2] cuGraphReleaseUserObject
-    cuGraphRemoveDependencies[_v2] cuGraphRetainUserObject cuGraphUpload[_ptsz]
-    cuGraphicsMapResources[_ptsz] cuGraphicsResourceGetMappedMipmappedArray
-    cuGraphicsResourceGetMappedPointer[_v2] cuGraphicsResourceSetMapFlags[_v2]
-    cuGraphicsSubResourceGetMappedArray cuGraphicsUnmapResources[_ptsz] cuGraphicsUnregisterResource
+    cuGraphExternalSemaphoresSignalNodeGetParams cuGraphExternalSemaphoresSignalNodeSetParams
+    cuGraphExternalSemaphoresWaitNodeGetParams cuGraphExternalSemaphoresWaitNodeSetParams
+    cuGraphicsEGLRegisterImage cuGraphicsGLRegisterBuffer cuGraphicsGLRegisterImage
+    cuGraphicsMapResources[_ptsz] cuGraphicsResourceGetMappedEglFrame
+    cuGraphicsResourceGetMappedMipmappedArray cuGraphicsResourceGetMappedPointer[_v2]
+    cuGraphicsResourceSetMapFlags[_v2] cuGraphicsSubResourceGetMappedArray cuGraphicsUnmapResources[_ptsz]
+    cuGraphicsUnregisterResource cuGraphicsVDPAURegisterOutputSurface cuGraphicsVDPAURegisterVideoSurface
     cuGreenCtxCreate cuGreenCtxDestroy cuGreenCtxGetDevResource cuGreenCtxGetId cuGreenCtxRecordEvent
     cuGreenCtxStreamCreate cuGreenCtxWaitEvent cuImportExternalMemory cuImportExternalSemaphore
-    cuIpcCloseMemHandle cuIpcGetEventHandle cuIpcGetMemHandle cuIpcOpenEventHandle cuIpcOpenMemHandle[_v2]
-    cuLaunch cuLaunchCooperativeKernel[_ptsz] cuLaunchCooperativeKernelMultiDevice cuLaunchGrid
-    cuLaunchGridAsync cuLibraryGetUnifiedFunction cuLogicalEndpointAddDevice cuLogicalEndpointBindAddr
-    cuLogicalEndpointBindMem cuLogicalEndpointCreate cuLogicalEndpointDestroy cuLogicalEndpointExport
-    cuLogicalEndpointGetLimits cuLogicalEndpointIdRelease cuLogicalEndpointIdReserve cuLogicalEndpointImport
-    cuLogicalEndpointQuery cuLogicalEndpointUnbind cuLogsCurrent cuLogsDumpToFile cuLogsDumpToMemory
-    cuLogsRegisterCallback cuLogsUnregisterCallback cuMemAddressFree cuMemAddressReserve
-    cuMemAllocFromPoolAsync[_ptsz] cuMemBatchDecompressAsync[_ptsz] cuMemCreate
-    cuMemDiscardAndPrefetchBatchAsync[_ptsz] cuMemDiscardBatchAsync[_ptsz] cuMemExportToShareableHandle
-    cuMemGetAccess cuMemGetAllocationGranularity cuMemGetAllocationPropertiesFromHandle
-    cuMemGetDefaultMemPool cuMemGetHandleForAddressRange cuMemGetLocationInfo cuMemGetMemPool
-    cuMemImportFromShareableHandle cuMemMap cuMemMapArrayAsync[_ptsz] cuMemPoolCreate cuMemPoolDestroy
-    cuMemPoolExportPointer cuMemPoolExportToShareableHandle cuMemPoolGetAccess cuMemPoolGetAttribute
-    cuMemPoolImportFromShareableHandle cuMemPoolImportPointer cuMemPoolSetAccess cuMemPoolSetAttribute
-    cuMemPoolTrimTo cuMemPrefetchBatchAsync[_ptsz] cuMemRangeGetAttribute cuMemRangeGetAttributes
-    cuMemRelease cuMemRetainAllocationHandle cuMemSetAccess cuMemSetMemPool cuMemUnmap
-    cuMemcpy3DBatchAsync[_ptsz _v2 _v2_ptsz] cuMemcpy3DWithAttributesAsync[_ptsz] cuMemcpyAtoA[_v2 _v2_ptds]
-    cuMemcpyAtoD[_v2 _v2_ptds] cuMemcpyAtoH[_v2 _v2_ptds] cuMemcpyAtoHAsync[_v2 _v2_ptsz]
-    cuMemcpyBatchAsync[_ptsz _v2 _v2_ptsz] cuMemcpyDtoA[_v2 _v2_ptds] cuMemcpyHtoA[_v2 _v2_ptds]
-    cuMemcpyHtoAAsync[_v2 _v2_ptsz] cuMemcpyWithAttributesAsync[_ptsz] cuMipmappedArrayCreate
-    cuMipmappedArrayDestroy cuMipmappedArrayGetLevel cuMipmappedArrayGetMemoryRequirements
-    cuMipmappedArrayGetSparseProperties cuModuleGetSurfRef cuModuleGetTexRef cuMulticastAddDevice
-    cuMulticastBindAddr[_v2] cuMulticastBindMem[_v2] cuMulticastCreate cuMulticastGetGranularity
-    cuMulticastUnbind cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize cuParamSetSize
-    cuParamSetTexRef cuParamSetf cuParamSeti cuParamSetv cuSignalExternalSemaphoresAsync[_ptsz]
-    cuStreamBatchMemOp[_ptsz _v2 _v2_ptsz] cuStreamBeginCapture[_ptsz _v2 _v2_ptsz]
-    cuStreamBeginCaptureToCig[_ptsz] cuStreamBeginCaptureToGraph[_ptsz] cuStreamBeginRecaptureToGraph[_ptsz]
-    cuStreamCopyAttributes[_ptsz] cuStreamEndCapture[_ptsz] cuStreamEndCaptureToCig[_ptsz]
-    cuStreamGetAttribute[_ptsz] cuStreamGetDevResource[_ptsz] cuStreamGetGreenCtx
-    cuStreamSetAttribute[_ptsz] cuStreamUpdateCaptureDependencies[_ptsz _v2 _v2_ptsz]
-    cuStreamWaitValue32[_ptsz _v2 _v2_ptsz] cuStreamWaitValue64[_ptsz _v2 _v2_ptsz]
-    cuStreamWriteValue32[_ptsz _v2 _v2_ptsz] cuStreamWriteValue64[_ptsz _v2 _v2_ptsz] cuSurfObjectCreate
-    cuSurfObjectDestroy cuSurfObjectGetResourceDesc cuSurfRefGetArray cuSurfRefSetArray
-    cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled cuTensorMapReplaceAddress
-    cuTensorMapSetAllocationClass cuTexObjectCreate cuTexObjectDestroy cuTexObjectGetResourceDesc
-    cuTexObjectGetResourceViewDesc cuTexObjectGetTextureDesc cuTexRefCreate cuTexRefDestroy
-    cuTexRefGetAddress[_v2] cuTexRefGetAddressMode cuTexRefGetArray cuTexRefGetBorderColor
-    cuTexRefGetFilterMode cuTexRefGetFlags cuTexRefGetFormat cuTexRefGetMaxAnisotropy
-    cuTexRefGetMipmapFilterMode cuTexRefGetMipmapLevelBias cuTexRefGetMipmapLevelClamp
-    cuTexRefGetMipmappedArray cuTexRefSetAddress[_v2] cuTexRefSetAddress2D[_v2 _v3] cuTexRefSetAddressMode
-    cuTexRefSetArray cuTexRefSetBorderColor cuTexRefSetFilterMode cuTexRefSetFlags cuTexRefSetFormat
-    cuTexRefSetMaxAnisotropy cuTexRefSetMipmapFilterMode cuTexRefSetMipmapLevelBias
-    cuTexRefSetMipmapLevelClamp cuTexRefSetMipmappedArray cuThreadExchangeStreamCaptureMode
-    cuUserObjectCreate cuUserObjectRelease cuUserObjectRetain cuWaitExternalSemaphoresAsync[_ptsz]
+    cuLaunchCooperativeKernelMultiDevice cuLibraryGetUnifiedFunction cuLogicalEndpointAddDevice
+    cuLogicalEndpointBindAddr cuLogicalEndpointBindMem cuLogicalEndpointCreate cuLogicalEndpointDestroy
+    cuLogicalEndpointExport cuLogicalEndpointGetLimits cuLogicalEndpointIdRelease cuLogicalEndpointIdReserve
+    cuLogicalEndpointImport cuLogicalEndpointQuery cuLogicalEndpointUnbind cuLogsCurrent cuLogsDumpToFile
+    cuLogsDumpToMemory cuLogsRegisterCallback cuLogsUnregisterCallback cuMemBatchDecompressAsync[_ptsz]
+    cuMemDiscardAndPrefetchBatchAsync[_ptsz] cuMemDiscardBatchAsync[_ptsz] cuMemGetHandleForAddressRange
+    cuMemGetLocationInfo cuMemMapArrayAsync[_ptsz] cuMulticastAddDevice cuMulticastBindAddr[_v2]
+    cuMulticastBindMem[_v2] cuMulticastCreate cuMulticastGetGranularity cuMulticastUnbind
+    cuOccupancyMaxActiveClusters cuOccupancyMaxPotentialClusterSize cuProfilerInitialize
+    cuSignalExternalSemaphoresAsync[_ptsz] cuStreamBeginCaptureToCig[_ptsz]
+    cuStreamBeginRecaptureToGraph[_ptsz] cuStreamEndCaptureToCig[_ptsz] cuStreamGetDevResource[_ptsz]
+    cuStreamGetGreenCtx cuTensorMapEncodeIm2col cuTensorMapEncodeIm2colWide cuTensorMapEncodeTiled
+    cuTensorMapReplaceAddress cuTensorMapSetAllocationClass cuVDPAUCtxCreate[_v2] cuVDPAUGetDevice
+    cuWaitExternalSemaphoresAsync[_ptsz]
 };
