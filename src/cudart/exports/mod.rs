@@ -1,0 +1,8 @@
+//! The library's symbols.
+
+pub mod entry;
+mod forwarded;
+mod lacking;
+mod special;
+mod textures;
+mod translated;
