@@ -4,6 +4,7 @@
 mod arch;
 mod assemble;
 mod cli;
+mod coverage;
 mod emulate;
 mod extract;
 mod io;

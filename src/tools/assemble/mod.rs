@@ -17,11 +17,11 @@ use crate::object::{check_last_line, module_start, reject_foreign};
 use crate::ptx::debug_names::dotted_names;
 use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::preamble::Preamble;
-use crate::ptx::statement::{Kind, Space, Statement, statements};
+use crate::ptx::statement::{Kind, Statement, statements};
 use crate::ptx::{LineIndex, SyntaxError};
 pub use context::add_context;
 use cycle::Renames;
-use order::{Forward, Order};
+use order::{Forward, Order, Part, part};
 use print::Printer;
 
 /// The bytes of input that a thread prints at a time.
@@ -107,23 +107,6 @@ fn parse(text: &[u8]) -> Result<Vec<Parsed<'_>>, SyntaxError> {
 fn earliest_fault(text: &[u8], error: SyntaxError) -> SyntaxError {
     let invalid = Lexer::new(text).find(|token| token.kind == lexer::Kind::Invalid);
     invalid.filter(|token| token.offset < error.offset).map_or(error, |token| token.unexpected(""))
-}
-
-/// Which of the three parts of an object a statement goes to.
-#[derive(PartialEq)]
-enum Part {
-    Declarations,
-    Variables,
-    Bodies,
-}
-
-fn part(statement: &Statement) -> Part {
-    match statement.kind {
-        Kind::Variable(Space::Global | Space::Const) if statement.is_definition() => Part::Variables,
-        Kind::Loc => Part::Bodies,
-        _ if statement.body.is_some() => Part::Bodies,
-        _ => Part::Declarations,
-    }
 }
 
 impl<'a> Parsed<'a> {

@@ -2,9 +2,25 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Part, part};
 use crate::ptx::lexer::Token;
-use crate::ptx::statement::{Kind, Statement};
+use crate::ptx::statement::{Kind, Space, Statement};
+
+/// Which of the three parts of an object a statement goes to.
+#[derive(PartialEq)]
+pub enum Part {
+    Declarations,
+    Variables,
+    Bodies,
+}
+
+pub fn part(statement: &Statement) -> Part {
+    match statement.kind {
+        Kind::Variable(Space::Global | Space::Const) if statement.is_definition() => Part::Variables,
+        Kind::Loc => Part::Bodies,
+        _ if statement.body.is_some() => Part::Bodies,
+        _ => Part::Declarations,
+    }
+}
 
 /// Statements go by their indices.
 pub struct Order<'a> {

@@ -9,7 +9,7 @@ use crate::assemble::{Object, add_context};
 use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, output};
-use crate::link::STACK_PROTECTOR_HINT;
+use crate::link::{STACK_PROTECTOR_HINT, as_linked};
 use crate::verify::{Assembled, Settings, Trace, Verifier};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -136,6 +136,19 @@ fn blame_stack_protector(error: Error) -> Error {
     }
 }
 
+/// What the linker will repair is no fault of the object.
+fn for_verifier<'a>(object: &'a Object) -> Assembled<'a> {
+    let text = object.parts().concat();
+    let Some((text, object_lines)) = as_linked(&text) else {
+        return Assembled { text, source_lines: Box::new(|| object.source_lines()) };
+    };
+    let source_lines = move || {
+        let lines = object.source_lines();
+        object_lines.iter().filter_map(|line| lines.get(line - 1).copied()).collect()
+    };
+    Assembled { text, source_lines: Box::new(source_lines) }
+}
+
 fn verify(command: &Command, options: &Options, file: &str, objects: &[Object]) -> Result<()> {
     let say = |line: &str| command.say(line);
     let trace = options.verbose.then_some::<Trace>(&say);
@@ -155,12 +168,7 @@ fn verify(command: &Command, options: &Options, file: &str, objects: &[Object]) 
         verifier_flags::architecture(name)
             .map_err(|why| Error::Usage(format!("invalid value '{name}' for '-m': {why}")))
     });
-    let modules: Vec<_> = (objects.iter())
-        .map(|object| Assembled {
-            text: object.parts().concat(),
-            source_lines: Box::new(|| object.source_lines()),
-        })
-        .collect();
+    let modules: Vec<_> = objects.iter().map(for_verifier).collect();
     let report = verifier.check_assembled(file, &modules, architecture.transpose()?, required)?;
     verifier_flags::conclude(command, report, options.verbose).map(drop)
 }

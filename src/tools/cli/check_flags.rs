@@ -1,14 +1,16 @@
-//! `--check` and `--check-log`, which every command that runs code has.
+//! `--check`, `--check-log` and `--suppress`, which every command that runs code has.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use nvptx_filters_device::check::{Checks, Entry, Inspector, Reporter};
+use nvptx_filters_device::check::{Checks, Entry, Inspector, Reporter, Suppressions};
 use nvptx_filters_device::sync::lock;
 
 use super::flags::{Flag, flag, set};
-use super::{Command, to_stderr};
+use super::{Command, sarif, to_stderr};
 use crate::error::{Error, Result, printable_json};
 use crate::io::output::{self, Pending};
 use crate::io::source::Source;
@@ -17,14 +19,17 @@ use crate::io::source::Source;
 pub struct CheckOptions {
     chosen: Checks,
     log: Option<PathBuf>,
+    suppression_files: Vec<PathBuf>,
+    /// The files that the run reads and writes are unknown, so the log may replace only an older log.
+    pub has_unknown_files: bool,
 }
 
 /// A table for `Syntax::flags`, for any options that hold `CheckOptions`.
-pub const fn flags<O: AsMut<CheckOptions>>() -> [Flag<O>; 2] {
+pub const fn flags<O: AsMut<CheckOptions>>() -> [Flag<O>; 3] {
     [
         flag(
             "--check[=LIST]",
-            "Find mistakes: memory (the default), unset, races, sync or all",
+            "Find mistakes: memory (the default), unset, races, sync, all, stale or leaks",
             |o, list| {
                 let chosen = &mut o.as_mut().chosen;
                 if list.is_empty() {
@@ -34,13 +39,22 @@ pub const fn flags<O: AsMut<CheckOptions>>() -> [Flag<O>; 2] {
                 }
             },
         ),
-        flag("--check-log=FILE", "Write the mistakes to FILE too, as JSON lines", |o, path| {
-            set(&mut o.as_mut().log, Some(file_name(path)?))
+        flag(
+            "--check-log=FILE",
+            "Write the mistakes to FILE too: JSON lines, or SARIF for *.sarif",
+            |o, path| set(&mut o.as_mut().log, Some(file_name(path)?)),
+        ),
+        flag("--suppress=FILE", "Do not report the mistakes that FILE lists", |o, path| {
+            if path.is_empty() {
+                return Err("expected a file's name".into());
+            }
+            o.as_mut().suppression_files.push(path.into());
+            Ok(())
         }),
     ]
 }
 
-fn file_name(path: &OsStr) -> Result<PathBuf, String> {
+pub fn file_name(path: &OsStr) -> Result<PathBuf, String> {
     if path.is_empty() {
         Err("expected a file's name, or - for standard output".into())
     } else {
@@ -95,10 +109,46 @@ impl CheckOptions {
         if self.chosen == Checks::NONE && self.log.is_some() { Checks::DEFAULT } else { self.chosen }
     }
 
+    pub fn suppressions(&self) -> Result<Suppressions> {
+        let mut all = Suppressions::default();
+        for path in &self.suppression_files {
+            let text = std::fs::read(path).map_err(|error| Error::io(path.display(), &error))?;
+            let refusal = |(line, cause)| Error::new(format!("{}:{line}: {cause}", path.display()));
+            all.add(&String::from_utf8_lossy(&text)).map_err(refusal)?;
+        }
+        Ok(all)
+    }
+
+    pub fn log(&self) -> Option<&Path> {
+        self.log.as_deref()
+    }
+
+    fn protect_unknown_files(&self, path: &Path) -> Result<()> {
+        if !self.has_unknown_files || !output::replaces_file(path) {
+            return Ok(());
+        }
+        let Ok(file) = File::open(path) else { return Ok(()) };
+        if File::open(path).is_ok_and(|file| sarif::is_ours(BufReader::new(file))) {
+            return Ok(());
+        }
+        let is_entry =
+            |line: Vec<u8>| serde_json::from_slice::<Entry>(&line).is_ok_and(|e| e["title"].is_string());
+        let mut file = BufReader::new(file);
+        let starts_well = file.fill_buf().is_ok_and(|start| start.first().is_none_or(|&byte| byte == b'{'));
+        if starts_well && file.split(b'\n').all(|line| line.is_ok_and(is_entry)) {
+            return Ok(());
+        }
+        Err(Error::new(format!("--check-log would replace {}, which is not a log", path.display())).note(
+            "hint: it may be an input or an output of the command; name another file, or remove this one",
+        ))
+    }
+
     /// Refuses a log that cannot be written before the run, which may be long.
     pub fn prepare<'a>(&self, inputs: impl IntoIterator<Item = &'a Source>) -> Result<()> {
         let Some(path) = &self.log else { return Ok(()) };
         output::protect_inputs(path, inputs)?;
+        output::protect_streams(path)?;
+        self.protect_unknown_files(path)?;
         Pending::new(path, &[]).map(drop)
     }
 
@@ -110,29 +160,27 @@ impl CheckOptions {
         inputs: impl IntoIterator<Item = &'a Source>,
         work: impl FnOnce(Option<Arc<Inspector>>) -> Result<u8>,
     ) -> Result<u8> {
+        let suppressions = self.suppressions()?;
         if self.checks() == Checks::NONE {
             return work(None);
         }
         self.prepare(inputs)?;
         let findings = Findings::default();
         let reporter = InProcess { command: command.name.clone(), findings: findings.clone() };
-        let outcome = work(Some(Arc::new(Inspector::new(self.checks(), reporter))));
-        match (outcome, self.conclude(&findings)) {
-            (outcome, Ok(())) => outcome,
-            (Ok(0) | Err(Error::ClosedPipe), Err(verdict)) => Err(verdict),
-            (Ok(status), Err(verdict)) => {
-                command.report("", &verdict);
-                Ok(status)
-            }
-            (Err(error), Err(verdict)) => Error::all([error, verdict]).map(|()| 0),
-        }
+        let outcome = work(Some(Arc::new(Inspector::new(self.checks(), suppressions, reporter))));
+        command.conclude(outcome, self.conclude(&findings))
     }
 
     /// Writes the log. Fails, with a line for each place, if anything was found.
     pub fn conclude(&self, findings: &Findings) -> Result<()> {
         let entries = lock(&findings.0);
-        let lines: String = entries.iter().map(|entry| printable_json(format!("{entry}\n"))).collect();
-        let written = self.log.iter().try_for_each(|path| output::write(path, &[lines.as_bytes()]));
+        let lines = printable_json(match self.log().is_some_and(sarif::is_named) {
+            true => format!("{:#}\n", sarif::log(&entries)),
+            false => entries.iter().map(|entry| format!("{entry}\n")).collect(),
+        });
+        let written = self.log.iter().try_for_each(|path| {
+            self.protect_unknown_files(path).and_then(|()| output::write(path, &[lines.as_bytes()]))
+        });
         let heading = match entries.len() {
             0 => return written,
             1 => "the checks found 1 mistake".into(),

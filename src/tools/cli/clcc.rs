@@ -120,7 +120,7 @@ fn compile(command: &Command, options: &Options) -> Result<()> {
             .collect();
         let included = headers.files.iter().map(|(path, _)| path.as_path());
         let included: Vec<_> = included.filter(|path| !files.contains(path)).collect();
-        output::write(&rule.file, &[&rule.text(&files, &included)?])?;
+        output::despite_closed_pipe(output::write(&rule.file, &[&rule.text(&files, &included)?]))?;
     }
     pending.commit()
 }

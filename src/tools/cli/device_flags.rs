@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use nvptx_filters_device::check::Inspector;
 use super::flags::{Flag, choice, flag, set};
 use super::{Command, Family};
 use crate::error::{Error, Result};
+use crate::object::Input;
 use crate::run::cpu::{self, Cpu};
 use crate::run::cuda::{self, Cuda, Gpu, Jit, NoGpu};
 use crate::run::device::{Device, Limits};
@@ -23,16 +25,17 @@ enum DeviceChoice {
     Cpu,
 }
 
+#[derive(Clone)]
 pub struct DeviceOptions {
     choice: Option<DeviceChoice>,
     family: Family,
-    limits: Limits,
+    pub limits: Limits,
     jit: Jit,
     pub cpu: cpu::Options,
 }
 
 /// A table for `Syntax::flags`, for any options that hold `DeviceOptions`.
-pub const fn flags<O: AsMut<DeviceOptions>>() -> [Flag<O>; 8] {
+pub const fn flags<O: AsMut<DeviceOptions>>() -> [Flag<O>; 9] {
     [
         flag("--device=DEVICE", "Run on DEVICE: auto, cuda or cpu", |o, value| {
             set(&mut o.as_mut().choice, Some(device(value)?))
@@ -47,6 +50,9 @@ pub const fn flags<O: AsMut<DeviceOptions>>() -> [Flag<O>; 8] {
         }),
         flag("--timeout=SECONDS", "End the run after this long; 0 is no limit", |o, value| {
             set(&mut o.as_mut().limits.timeout, seconds(value)?)
+        }),
+        flag("--fill=BYTE", "Fill fresh memory with BYTE (CPU; default: 0xff)", |o, value| {
+            set(&mut o.as_mut().cpu.fill, Some(byte(value)?))
         }),
         flag("--trace", "Print calls and returns on standard error (CPU)", |o, _| {
             set(&mut o.as_mut().cpu.trace, true)
@@ -90,6 +96,14 @@ pub fn number_in(range: RangeInclusive<u32>, value: &OsStr) -> Result<u32, Strin
         .ok_or_else(|| format!("expected {} to {}", range.start(), range.end()))
 }
 
+pub fn byte(value: &OsStr) -> Result<u8, String> {
+    number_in(0..=u8::MAX.into(), value).map(|byte| byte as u8)
+}
+
+pub fn seed(value: &OsStr) -> Result<u64, String> {
+    number(value).ok_or(format!("expected 0 to {}", u64::MAX))
+}
+
 pub fn seconds(value: &OsStr) -> Result<Option<Duration>, String> {
     // A century is as good as for ever, and can still be added to the present.
     const LONGEST: f64 = 100.0 * 365.0 * 24.0 * 3600.0;
@@ -105,10 +119,29 @@ impl DeviceOptions {
         DeviceOptions {
             choice: None,
             family,
-            limits: Limits { stack_size: None, heap_size: 256 << 20, timeout: None },
+            limits: Limits {
+                stack_size: None,
+                has_bounded_stack: false,
+                heap_size: 256 << 20,
+                timeout: None,
+                outlives_reader: false,
+            },
             jit: Jit { optimization_level: 4, line_info: false, debug_info: false },
             cpu: cpu::Options::default(),
         }
+    }
+
+    /// Whether no GPU will be looked for.
+    pub fn is_cpu(&self) -> bool {
+        self.choice.or_else(|| default_device(self.family).ok()) == Some(DeviceChoice::Cpu)
+    }
+
+    /// Opens an image, with the variant of each fatbin that suits the GPU, if one will be used.
+    pub(super) fn open_image(&self, path: &Path) -> Result<Input> {
+        let mut input = Input::open(path)?;
+        // `with_device` explains a GPU that fails.
+        input.choose_variants(|| (!self.is_cpu()).then(Gpu::open)?.ok()?.architecture().ok());
+        Ok(input)
     }
 
     /// Opens the device for `work`. What the kernel printed has been written when this returns.
@@ -123,9 +156,18 @@ impl DeviceOptions {
             command.report("", &error);
             cuda::exit_abandoning_kernel(command.failure_status)
         };
-        match choose_gpu(command, choice, self.cpu.trace, inspector.is_some())? {
+        let counts = self.cpu.coverage.is_some().then_some("coverage needs");
+        match choose_gpu(
+            command,
+            choice,
+            self.cpu.trace,
+            inspector.is_some().then_some("checks need").or(counts),
+        )? {
             Some(gpu) => Cuda::with(gpu, self.jit, self.limits, on_timeout, work),
-            None => work(&Cpu::new(&cpu::Options { inspector, ..self.cpu }, self.limits)?),
+            None => {
+                let compile = Some(super::figures::in_process(command.name.clone()));
+                work(&Cpu::new(&cpu::Options { inspector, compile, ..self.cpu.clone() }, self.limits)?)
+            }
         }
     }
 }
@@ -141,20 +183,28 @@ fn default_device(family: Family) -> Result<DeviceChoice> {
 }
 
 /// `None` is the CPU. A GPU that is there but fails is never a reason to take that instead.
-fn choose_gpu(command: &Command, choice: DeviceChoice, trace: bool, checks: bool) -> Result<Option<Gpu>> {
+/// `need` starts the sentence that says what only the CPU device can do, if such a thing was asked for.
+fn choose_gpu(
+    command: &Command,
+    choice: DeviceChoice,
+    trace: bool,
+    need: Option<&str>,
+) -> Result<Option<Gpu>> {
     let cannot_trace = || Err(Error::Usage("a GPU cannot --trace: add --device=cpu".into()));
-    let cannot_check = || Err(Error::Usage("checks need the CPU device: add --device=cpu".into()));
+    let needs_cpu = need.is_some();
+    let refuse =
+        || Err(Error::Usage(format!("{} the CPU device: add --device=cpu", need.unwrap_or_default())));
     match choice {
         DeviceChoice::Cpu => return Ok(None),
         DeviceChoice::Cuda if trace => return cannot_trace(),
-        DeviceChoice::Cuda if checks => return cannot_check(),
+        DeviceChoice::Cuda if needs_cpu => return refuse(),
         DeviceChoice::Cuda | DeviceChoice::Auto => {}
     }
     match Gpu::open() {
         Ok(_) if trace => cannot_trace(),
-        Ok(_) if checks => cannot_check(),
+        Ok(_) if needs_cpu => refuse(),
         Ok(gpu) => Ok(Some(gpu)),
-        Err(NoGpu::Absent(_)) if checks => Ok(None),
+        Err(NoGpu::Absent(_)) if needs_cpu => Ok(None),
         Err(NoGpu::Absent(why)) if choice == DeviceChoice::Auto => {
             command.say(format_args!("running on the CPU ({why})"));
             Ok(None)

@@ -9,10 +9,12 @@ use nvptx_filters_device::check::Checks;
 use nvptx_filters_device::emulation::{Emulation, Event};
 
 use super::check_flags::{self, CheckOptions, Findings};
-use super::device_flags::{number, number_in, seconds};
+use super::coverage_flags::{self, CoverageOptions};
+use super::device_flags::{byte, number, number_in, seconds, seed};
 use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
-use super::{Command, Family};
-use crate::emulate::{Report, Session, checks_of_outer_session, end_like};
+use super::{Command, Family, figures};
+use crate::emulate::counts::{Counts, coverage_of_outer_session};
+use crate::emulate::{Report, Session, end_like, outer_session, why_no_launch};
 use crate::error::{Error, Result};
 use crate::ptx::target::Target;
 
@@ -32,11 +34,18 @@ struct Options {
     emulation: Emulation,
     requires_launch: bool,
     checks: CheckOptions,
+    coverage: CoverageOptions,
 }
 
 impl AsMut<CheckOptions> for Options {
     fn as_mut(&mut self) -> &mut CheckOptions {
         &mut self.checks
+    }
+}
+
+impl AsMut<CoverageOptions> for Options {
+    fn as_mut(&mut self) -> &mut CoverageOptions {
+        &mut self.coverage
     }
 }
 
@@ -53,11 +62,20 @@ static SYNTAX: Syntax<Options> = Syntax {
             flag("--memory=SIZE", "Give each device this much memory (default: 16G)", |o, value| {
                 set(&mut o.emulation.memory, memory(value)?)
             }),
+            flag("--unified-memory", "Share all memory between host and device, like a GH200", |o, _| {
+                set(&mut o.emulation.is_unified, true)
+            }),
             flag("--devices=N", "Show N devices (default: 1)", |o, value| {
                 set(&mut o.emulation.devices, number_in(1..=MOST_DEVICES, value)?)
             }),
             flag("--threads=N", "Run N blocks at once (default: one for each processor)", |o, value| {
                 set(&mut o.emulation.threads, NonZero::new(number_in(1..=MOST_THREADS, value)? as usize))
+            }),
+            flag("--seed=N", "Vary the order of warps, blocks and streams (default: 0)", |o, value| {
+                set(&mut o.emulation.seed, seed(value)?)
+            }),
+            flag("--fill=BYTE", "Fill fresh memory with BYTE (default: 0xff)", |o, value| {
+                set(&mut o.emulation.fill, byte(value)?)
             }),
             flag("--timeout=SECONDS", "Fail a kernel that runs for longer; 0 is no limit", |o, value| {
                 set(&mut o.emulation.timeout, seconds(value)?)
@@ -70,6 +88,7 @@ static SYNTAX: Syntax<Options> = Syntax {
             }),
         ],
         &check_flags::flags(),
+        &coverage_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::Last(|o, word| o.words.push(word)),
@@ -96,34 +115,39 @@ fn memory(value: &OsStr) -> Result<u64, String> {
         .ok_or("expected a size up to 1T, such as 512M or 8G".into())
 }
 
-fn nothing_launched(report: &Report) -> Error {
-    Error::new("no kernel was launched").note(if report.has(Event::Start) {
-        "hint: the driver was started, but given no kernel; look for an if clause, a default device that is the \
-         host, or a requires directive that the device does not meet, such as unified_shared_memory"
-    } else {
-        "hint: no process started the driver; with GCC, compile and link with -foffload=nvptx-none, install \
-         libgomp's nvptx plugin, and see that the command keeps LD_LIBRARY_PATH"
-    })
-}
-
-/// A session inside one that checks, as under `make check`, leaves the verdict to that.
+/// What fails a run whatever its status. A session inside one that checks, as under `make check`,
+/// leaves the findings to that.
 fn verdict(options: &CheckOptions, report: &Report) -> Result<()> {
     let findings = Findings::default();
     if options.checks() != Checks::NONE {
         report.findings().for_each(|entry| findings.add(entry));
     }
-    options.conclude(&findings)
+    let hang = report.has(Event::Hang).then(|| Error::new("a kernel timed out or deadlocked"));
+    let unseen = || Error::new("a kernel faulted, and the program ended without waiting for it");
+    let fault = hang.or_else(|| report.has(Event::UnseenFault).then(unseen));
+    Error::all([options.conclude(&findings).err(), fault, report.loss.clone()].into_iter().flatten())
 }
 
 /// Runs a command on the CPU device, and exits with its status.
 pub fn emulate() -> ExitCode {
+    if let Some(status) = super::wrapper::run().or_else(figures::helper) {
+        return status;
+    }
     let command = Command { failure_status: FAILURE_STATUS, ..Command::new(Family::Filter, "emulate") };
     command.main(&SYNTAX, Options::default(), |mut options| {
         let program = options.words.first().ok_or(Error::Usage("no command is given".into()))?;
+        options.checks.has_unknown_files = true;
         options.checks.prepare([])?;
-        options.emulation.checks = options.checks.checks().union(checks_of_outer_session());
-        let session = Session::new(options.emulation.checks)?;
-        let status = match session.run(&options.words, &options.emulation) {
+        options.coverage.prepare([], options.checks.log())?;
+        let counts = options.coverage.file.as_ref().map(|_| Counts::new()).transpose()?;
+        options.emulation.coverage = counts.as_ref().map(Counts::option).or_else(coverage_of_outer_session);
+        let outer = outer_session();
+        options.emulation.checks = options.checks.checks().union(outer.checks);
+        options.emulation.suppressions = options.checks.suppressions()?;
+        options.emulation.suppressions.extend(outer.suppressions);
+        options.emulation.compiler = figures::helper_command();
+        let session = Session::new(&options.emulation)?;
+        let status = match session.run(&options.words) {
             Ok(status) => status,
             Err(error) => {
                 command.report("", &Error::io(format_args!("cannot run {}", program.display()), &error));
@@ -135,15 +159,19 @@ pub fn emulate() -> ExitCode {
             }
         };
         let report = session.finish();
-        let verdict = report.as_ref().map_or(Ok(()), |report| verdict(&options.checks, report));
-        if !status.success() {
-            verdict.unwrap_or_else(|error| command.report("", &error));
-            return Ok(end_like(status));
+        let verdict = verdict(&options.checks, &report);
+        let requires_launch = options.requires_launch || options.checks.checks() != Checks::NONE;
+        let fallback = why_no_launch(program, status, &report, requires_launch);
+        let coverage = counts.iter().flat_map(|counts| {
+            let written = options.coverage.conclude(&command, counts.folder());
+            [written.err().filter(|error| *error != Error::ClosedPipe), counts.pass_on().err()]
+        });
+        match Error::all(verdict.err().into_iter().chain(fallback).chain(coverage.flatten())) {
+            outcome if status.success() => outcome.map(|()| 0),
+            outcome => {
+                outcome.unwrap_or_else(|error| command.report("", &error));
+                Ok(end_like(status))
+            }
         }
-        let report = verdict.and(report)?;
-        if options.requires_launch && !report.has(Event::Launch) {
-            return Err(nothing_launched(&report));
-        }
-        Ok(0)
     })
 }

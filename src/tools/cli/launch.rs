@@ -9,10 +9,12 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 use nvptx_filters_device::check::Inspector;
+use nvptx_filters_device::coverage::Coverage;
 
 use super::check_flags::{self, CheckOptions};
+use super::coverage_flags::{self, CoverageOptions};
 use super::device_flags::{self, DeviceOptions, number, number_in};
-use super::flags::{Operands, Syntax, flag, push, set, short_help_and_version};
+use super::flags::{Operands, Syntax, choice, flag, push, set, short_help_and_version};
 use super::{Command, Family};
 use crate::error::{Error, Result};
 use crate::io::{output, with_stdout_on_stderr};
@@ -29,6 +31,7 @@ struct Options {
     time: bool,
     device: DeviceOptions,
     checks: CheckOptions,
+    coverage: CoverageOptions,
 }
 
 impl AsMut<DeviceOptions> for Options {
@@ -40,6 +43,12 @@ impl AsMut<DeviceOptions> for Options {
 impl AsMut<CheckOptions> for Options {
     fn as_mut(&mut self) -> &mut CheckOptions {
         &mut self.checks
+    }
+}
+
+impl AsMut<CoverageOptions> for Options {
+    fn as_mut(&mut self) -> &mut CoverageOptions {
+        &mut self.coverage
     }
 }
 
@@ -79,16 +88,28 @@ TYPE is u8 to u64, s8 to s64, f16, bf16, f32 or f64 for text, raw for bytes, or 
             flag("--get=NAME=TYPE[:FILE]", "Write a variable of the image after the launch", |o, value| {
                 push(&mut o.request.gets, assignment(value, "expected a name and a type, such as count=u32")?)
             }),
+            flag(
+                "--separator=NAME",
+                "Split text at a comma, semicolon, tab, bar, space or mixed",
+                |o, value| set(&mut o.request.format.separator, Some(choice(value, &launch::SEPARATORS)?)),
+            ),
+            flag("--decimal=MARK", "Read text with a decimal point or comma", |o, value| {
+                set(&mut o.request.format.decimal, Some(choice(value, &launch::DECIMALS)?))
+            }),
             flag("-l, --list", "List the image's kernels and their parameters", |o, _| {
                 set(&mut o.list, true)
             }),
             flag("--time", "Print the kernel's time on standard error", |o, _| set(&mut o.time, true)),
+            flag("--seed=N", "Vary the order of warps and blocks (CPU; default: 0)", |o, value| {
+                set(&mut o.device.cpu.seed, device_flags::seed(value)?)
+            }),
             flag("--threads=N", "Run N blocks at once (CPU; default: one for each core)", |o, value| {
                 set(&mut o.device.cpu.threads, NonZero::new(number_in(1..=MOST_THREADS, value)? as usize))
             }),
         ],
         &device_flags::flags(),
         &check_flags::flags(),
+        &coverage_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::AnywhereOrNegative(|o, operand| o.operands.push(operand)),
@@ -118,6 +139,7 @@ pub fn launch() -> ExitCode {
         time: false,
         device,
         checks: CheckOptions::default(),
+        coverage: CoverageOptions::default(),
     };
     command.main(&SYNTAX, defaults, |options| work(&command, &options).map(|()| 0))
 }
@@ -132,14 +154,35 @@ fn work(command: &Command, options: &Options) -> Result<()> {
         ([_], false) => return Err(Error::Usage("name a kernel after the image; --list shows them".into())),
         ([image, kernel, arguments @ ..], false) => (Path::new(image), kernel, arguments),
     };
-    let input = Input::open(image)?;
-    let job = Job::new(&input, image, kernel.as_bytes(), arguments, &options.request)?;
-    let run = |inspector| run(command, options, &job, inspector).map(|()| 0);
+    let input = options.device.open_image(image)?;
+    let reports: Vec<_> = options.checks.log().into_iter().chain(options.coverage.file.as_deref()).collect();
+    let job = Job::new(&input, image, kernel.as_bytes(), arguments, &options.request, &reports)?;
+    options.coverage.prepare(input.sources(), options.checks.log())?;
+    let run = |inspector| {
+        let run = |coverage| run(command, options, &job, inspector, coverage).map(|()| 0);
+        options.coverage.measure(command, image, run)
+    };
     options.checks.inspect(command, input.sources(), run).map(drop)
 }
 
-fn run(command: &Command, options: &Options, job: &Job, inspector: Option<Arc<Inspector>>) -> Result<()> {
-    let run = || options.device.with_device(command, inspector, |device| job.run(device));
+fn run(
+    command: &Command,
+    options: &Options,
+    job: &Job,
+    inspector: Option<Arc<Inspector>>,
+    coverage: Option<Coverage>,
+) -> Result<()> {
+    let mut device = options.device.clone();
+    device.cpu.coverage = coverage;
+    device.limits.outlives_reader = job.writes_to_file();
+    device.limits.has_bounded_stack = !device.is_cpu() && job.has_bounded_stack();
+    let run = || match device.with_device(command, inspector, |device| job.run(device)) {
+        // It is --trace that has lost its reader.
+        Err(Error::ClosedPipe) if job.writes_to_file() => {
+            Err(Error::new("a pipe was closed before the kernel ended, so no file was written"))
+        }
+        outcome => outcome,
+    };
     // What the kernel prints must not mix with the data.
     let results = match job.writes_to_stdout() {
         true => with_stdout_on_stderr(run).map_err(|error| Error::io("standard output", &error))??,

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 use super::flags::{self, Flag, Operands, Syntax, asks, choice, flag, ignored, push, set};
 use super::{Command, Family, to_stderr};
 use crate::error::{Error, Result};
-use crate::io::output::Pending;
+use crate::io::output::{Pending, despite_closed_pipe};
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, mapping, output, parallel};
 use crate::link::{self, Image, Inputs, LibraryOrder, Operand, Request};
@@ -92,6 +92,9 @@ const FLAGS: &[Flag<Options>] = &[
     flag("--error-unresolved-symbols", "Fail on unresolved symbols (the default)", |o, _| {
         set(&mut o.link.warn_unresolved, false)
     }),
+    flag("--noinhibit-exec", "Only warn of an image that cannot load or run its constructors", |o, _| {
+        set(&mut o.link.tolerates_flaws, true)
+    }),
     flag("-Map, --Map=FILE", "Write each module's size, and what pulled it in", |o, file| {
         set(&mut o.map, Some(file.into()))
     }),
@@ -152,6 +155,7 @@ pub fn link(family: Family) -> ExitCode {
     if family == Family::Gcc {
         defaults.output = "a.out".into();
         defaults.link.library_order = LibraryOrder::Sorted;
+        defaults.link.tolerates_flaws = true;
     }
     let command = Command::new(family, "ld");
     command.main_with_response_files(&SYNTAX, defaults, |mut options, response_files| {
@@ -235,9 +239,4 @@ fn write(options: &Options, image: &Image) -> Result<()> {
 fn is_under_offloading() -> bool {
     let driver = std::env::var_os("COLLECT_GCC").map(PathBuf::from);
     driver.as_deref().and_then(Path::file_name).is_some_and(|name| name.as_bytes().contains_str("-accel-"))
-}
-
-/// A reader that has seen enough of a report must not stop the image from being written.
-fn despite_closed_pipe(outcome: Result<()>) -> Result<()> {
-    outcome.or_else(|error| if error == Error::ClosedPipe { Ok(()) } else { Err(error) })
 }

@@ -5,9 +5,11 @@ pub mod arch;
 pub mod assemble;
 mod check_flags;
 pub mod clcc;
+mod coverage_flags;
 mod device_flags;
 pub mod emulate;
 pub mod extract;
+mod figures;
 mod flags;
 pub mod last_words;
 pub mod launch;
@@ -18,8 +20,10 @@ mod progress;
 pub mod properties;
 mod response_file;
 pub mod run;
+mod sarif;
 mod verifier_flags;
 pub mod verify;
+mod wrapper;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -127,6 +131,19 @@ impl Command {
 
     fn warn(&self, warning: &Error) {
         self.report("warning: ", warning);
+    }
+
+    /// The `outcome` of a run is its exit status. A `verdict` on it fails the command, and hides no failure.
+    fn conclude(&self, outcome: Result<u8>, verdict: Result<()>) -> Result<u8> {
+        match (outcome, verdict) {
+            (outcome, Ok(()) | Err(Error::ClosedPipe)) => outcome,
+            (Ok(0) | Err(Error::ClosedPipe), Err(verdict)) => Err(verdict),
+            (Ok(status), Err(verdict)) => {
+                self.report("", &verdict);
+                Ok(status)
+            }
+            (Err(error), Err(verdict)) => Error::all([error, verdict]).map(|()| 0),
+        }
     }
 
     fn report(&self, severity: &str, error: &Error) {

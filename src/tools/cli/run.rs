@@ -3,15 +3,15 @@
 use std::ffi::OsString;
 use std::num::NonZero;
 use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::check_flags::{self, CheckOptions};
+use super::coverage_flags::{self, CoverageOptions};
 use super::device_flags::{self, DeviceOptions, number_in};
 use super::flags::{Operands, Syntax, flag, set, short_help_and_version};
 use super::{Command, Family};
 use crate::error::Error;
-use crate::object::Input;
 use crate::run::device::Device;
 use crate::run::image::Image;
 use crate::run::program::Program;
@@ -24,6 +24,7 @@ struct Options {
     lanes: u32,
     device: DeviceOptions,
     checks: CheckOptions,
+    coverage: CoverageOptions,
 }
 
 impl AsMut<DeviceOptions> for Options {
@@ -38,6 +39,12 @@ impl AsMut<CheckOptions> for Options {
     }
 }
 
+impl AsMut<CoverageOptions> for Options {
+    fn as_mut(&mut self) -> &mut CoverageOptions {
+        &mut self.coverage
+    }
+}
+
 static SYNTAX: Syntax<Options> = Syntax {
     usage: "[option...] [program [argument...]]",
     about: "Run a linked PTX image on the GPU or the CPU, and exit with its status.",
@@ -47,6 +54,7 @@ static SYNTAX: Syntax<Options> = Syntax {
         })],
         &device_flags::flags(),
         &check_flags::flags(),
+        &coverage_flags::flags(),
         &short_help_and_version(),
     ],
     operands: Operands::Last(|o, argument| o.arguments.push(argument)),
@@ -58,7 +66,13 @@ pub fn run(family: Family) -> ExitCode {
     let mut device = DeviceOptions::new(family);
     // A program has one block, and gives the same result in every run.
     device.cpu.threads = NonZero::new(1);
-    let defaults = Options { arguments: Vec::new(), lanes: 1, device, checks: CheckOptions::default() };
+    let defaults = Options {
+        arguments: Vec::new(),
+        lanes: 1,
+        device,
+        checks: CheckOptions::default(),
+        coverage: CoverageOptions::default(),
+    };
     command.main(&SYNTAX, defaults, |mut options| {
         if options.arguments.is_empty() {
             if family == Family::Gcc {
@@ -66,12 +80,17 @@ pub fn run(family: Family) -> ExitCode {
             }
             options.arguments.push("-".into());
         }
-        let input = Input::open(Path::new(&options.arguments[0]))?;
+        let image = PathBuf::from(&options.arguments[0]);
+        let input = options.device.open_image(&image)?;
         let program = Program::of(Image::of(&input)?)?;
         let arguments: Vec<_> = options.arguments.into_iter().map(OsString::into_vec).collect();
+        options.coverage.prepare(input.sources(), options.checks.log())?;
         options.checks.inspect(&command, input.sources(), |inspector| {
             let run = |device: &dyn Device| program.run(device, &arguments, options.lanes);
-            options.device.with_device(&command, inspector, run).map(|status| status as u8)
+            options.coverage.measure(&command, &image, |coverage| {
+                options.device.cpu.coverage = coverage;
+                options.device.with_device(&command, inspector, run).map(|status| status as u8)
+            })
         })
     })
 }

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::error::{Error, Result, printable};
-use crate::object::{Input, Module, Variant};
+use crate::object::{Input, Module, Variant, newest_for};
 use crate::ptx::preamble::Preamble;
 use crate::ptx::target::Target;
 
@@ -25,10 +25,7 @@ pub struct Numbered<'a> {
 pub fn choose(input: &Input, choice: Choice) -> Result<Vec<Numbered<'_>>> {
     let mut newest = HashMap::<usize, Target>::default();
     if let Choice::For(gpu) = choice {
-        let variants = input.all_modules().filter_map(|(_, variant)| variant);
-        for Variant { fatbin, target, .. } in variants.filter(|variant| variant.target.runs_on(gpu.number)) {
-            newest.entry(fatbin).and_modify(|best| *best = target.max(*best)).or_insert(target);
-        }
+        newest = newest_for(gpu.number, input.all_modules().filter_map(|(_, variant)| variant));
         Error::all(input.all_modules().filter_map(|(module, variant)| {
             let target = match variant {
                 Some(variant) if !variant.is_default || newest.contains_key(&variant.fatbin) => return None,

@@ -5,7 +5,7 @@
 //! thread or the interrupted code holds it, that one acts on the signal when it lets go.
 
 use std::collections::BTreeMap;
-use std::ffi::{CString, c_int};
+use std::ffi::{CStr, CString, c_int};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst, fence};
@@ -18,7 +18,7 @@ use signal_hook::low_level::emulate_default_handler;
 const SIGNALS: [c_int; 5] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGTSTP];
 
 pub enum Leftover {
-    /// A file, or a folder whose files were all tracked after it.
+    /// A file, or a folder that holds only files.
     Path(CString),
     /// Its leader is our child, and must not be reaped before the guard is dropped.
     ProcessGroup(libc::pid_t),
@@ -36,6 +36,7 @@ impl Leftover {
             // SAFETY: the path ends in NUL.
             Self::Path(path) => unsafe {
                 if libc::unlink(path.as_ptr()) != 0 {
+                    empty_folder(path);
                     libc::rmdir(path.as_ptr());
                 }
             },
@@ -49,6 +50,27 @@ impl Leftover {
             // SAFETY: no pointers; the leader is not reaped, so the number still names its group.
             unsafe { libc::killpg(*group, signal) };
         }
+    }
+}
+
+/// Without `readdir`, which allocates.
+fn empty_folder(path: &CStr) {
+    const LENGTH_AT: usize = mem::offset_of!(libc::dirent64, d_reclen);
+    const NAME_AT: usize = mem::offset_of!(libc::dirent64, d_name);
+    let mut buffer = [0u8; 1024];
+    // SAFETY: the path ends in NUL. The kernel fills the buffer with whole records, whose names do too.
+    unsafe {
+        let folder = libc::open(path.as_ptr(), libc::O_DIRECTORY | libc::O_NOFOLLOW | libc::O_CLOEXEC);
+        while let filled @ 1.. =
+            libc::syscall(libc::SYS_getdents64, folder, buffer.as_mut_ptr(), buffer.len())
+        {
+            let mut rest = &buffer[..filled as usize];
+            while !rest.is_empty() {
+                libc::unlinkat(folder, rest[NAME_AT..].as_ptr().cast(), 0);
+                rest = &rest[u16::from_ne_bytes([rest[LENGTH_AT], rest[LENGTH_AT + 1]]).into()..];
+            }
+        }
+        libc::close(folder);
     }
 }
 

@@ -42,6 +42,28 @@ pub fn collide(first: &Path, second: &Path) -> bool {
     place(first).is_some_and(|first| Some(first) == place(second))
 }
 
+/// Whether it is a regular file, or will be, and not a stream or a device.
+pub fn replaces_file(output: &Path) -> bool {
+    !is_standard_stream(output) && matches!(replaceable_file(output), Ok(Some(_)))
+}
+
+/// Refuses an output that would replace the file behind standard input, output or error.
+pub fn protect_streams(output: &Path) -> Result<()> {
+    let is_replaced = replaces_file(output);
+    let streams = [("/dev/stdin", "input"), ("/dev/stdout", "output"), ("/dev/stderr", "error")];
+    match streams.iter().find(|(stream, _)| is_replaced && collide(output, stream.as_ref())) {
+        Some((_, name)) => {
+            Err(Error::new(format!("the output {} is also standard {name}", output.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A reader that has seen enough of one output must not stop the others from being written.
+pub fn despite_closed_pipe(outcome: Result<()>) -> Result<()> {
+    outcome.or_else(|error| if error == Error::ClosedPipe { Ok(()) } else { Err(error) })
+}
+
 pub fn print(bytes: &[u8]) -> Result<()> {
     write(Path::new("-"), &[bytes])
 }

@@ -3,10 +3,10 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use rayon::prelude::*;
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::make::{Make, make};
 use super::system;
@@ -74,13 +74,6 @@ fn thread_limit() -> usize {
     requested_threads().unwrap_or_else(|| processors().min(MOST_THREADS))
 }
 
-/// How many processors have nothing to run at this moment, at least.
-fn idle_processors() -> Option<usize> {
-    let load = fs::read_to_string("/proc/loadavg").ok()?;
-    let running = load.split([' ', '/']).nth(3)?.parse().ok()?;
-    processors().checked_sub(running)
-}
-
 /// `None` for one thread, or when the system refuses them.
 fn new_pool(threads: usize) -> Option<ThreadPool> {
     (threads > 1).then(|| ThreadPoolBuilder::new().num_threads(threads).build().ok())?
@@ -89,17 +82,8 @@ fn new_pool(threads: usize) -> Option<ThreadPool> {
 fn lasting_pool() -> Option<&'static ThreadPool> {
     let build = || {
         let threads = Some(thread_limit()).filter(|&threads| threads > 1)?;
-        // Moving a worker saves a seventh of a link's time on an idle machine, and adds more on a busy one.
-        let has_room = idle_processors().is_some_and(|idle| idle >= threads - 1);
-        let spawn = |worker: ThreadBuilder| {
-            let thread = thread::Builder::new().spawn(|| worker.run())?;
-            if has_room {
-                system::start_elsewhere(&thread);
-            }
-            Ok(())
-        };
         // The caller is one of the workers, so it need not sleep while another thread starts.
-        ThreadPoolBuilder::new().num_threads(threads).use_current_thread().spawn_handler(spawn).build().ok()
+        ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build().ok()
     };
     LASTING_POOL.get_or_init(build).as_ref()
 }

@@ -1,10 +1,8 @@
-//! The system calls of input, output and threads that need `unsafe`.
+//! The system calls of input, output and memory that need `unsafe`.
 
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::thread::JoinHandleExt;
-use std::thread::JoinHandle;
 
 use memmap2::{Advice, MmapMut, MmapOptions, RemapOptions};
 
@@ -64,24 +62,6 @@ pub fn survive_file_size_limit() {
 pub fn preallocate(file: &File, length: usize) {
     // SAFETY: the descriptor is open, and the call takes only integers.
     unsafe { libc::fallocate(file.as_raw_fd(), 0, 0, length as libc::off_t) };
-}
-
-/// Moves a new thread off the caller's processor, and then leaves it free to run anywhere. Left alone,
-/// a scheduler may take longer to move it than a whole link lasts. Where this fails, nothing changes.
-pub fn start_elsewhere(thread: &JoinHandle<()>) {
-    // SAFETY: zeros are a valid set, each call gets the set's true size, the processor's number is
-    // within it, and the handle keeps the thread's id valid.
-    unsafe {
-        let (mut allowed, here): (libc::cpu_set_t, _) = (std::mem::zeroed(), libc::sched_getcpu());
-        let size = size_of_val(&allowed);
-        if (0..8 * size as i32).contains(&here) && libc::sched_getaffinity(0, size, &mut allowed) == 0 {
-            let mut others = allowed;
-            libc::CPU_CLR(here as usize, &mut others);
-            for set in [others, allowed] {
-                libc::pthread_setaffinity_np(thread.as_pthread_t() as _, size, &set);
-            }
-        }
-    }
 }
 
 /// Readies the heap for a job of several megabytes, whose page faults would otherwise take as long

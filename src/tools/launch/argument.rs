@@ -107,7 +107,7 @@ fn field(kind: &[u8], rest: &[u8]) -> Result<Field, String> {
         }
         b"scratch" => Buffer {
             contents: Contents::Zeros(unwritten_size(rest)?),
-            encoding: Encoding::Raw,
+            encoding: number::type_named(split(rest).0).map_or(Encoding::Raw, Encoding::Text),
             destination: None,
         },
         _ => {

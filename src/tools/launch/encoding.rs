@@ -2,16 +2,12 @@
 
 use std::borrow::Cow;
 
-use bstr::ByteSlice;
-
+use super::table::{self, Format};
 use super::{npy, number};
-use crate::error::{Error, Result, printable};
+use crate::error::{Error, Result};
 use crate::io::source::Source;
 use crate::ptx::BYTE_ORDER_MARK;
 use crate::ptx::types::Type;
-
-/// Of a bad number, in a message.
-const MOST_SHOWN: usize = 60;
 
 pub enum Encoding {
     Text(Type),
@@ -30,7 +26,7 @@ impl Encoding {
     }
 
     /// The buffer's bytes. An array's header is kept, so that it is written back as it came.
-    pub fn decode(&mut self, source: &Source) -> Result<Vec<u8>> {
+    pub fn decode(&mut self, source: &Source, format: Format) -> Result<Vec<u8>> {
         source.reject_failed_stage()?;
         let (name, file) = (&source.name, source.bytes());
         match self {
@@ -41,12 +37,30 @@ impl Encoding {
             Encoding::Text(_) if file.starts_with(b"\xff\xfe") || file.starts_with(b"\xfe\xff") => {
                 Err(Error::new(format!("{name}: this is UTF-16: save it as UTF-8")))
             }
-            Encoding::Text(ty) => read_text(name, file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file), *ty),
+            Encoding::Text(ty) => {
+                let bytes =
+                    table::read(name, file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file), *ty, format)?;
+                // A failed export leaves such a file. Only a device is empty on purpose.
+                if bytes.is_empty() && (source.id.is_some() || source.is_piped() && !file.is_empty()) {
+                    return Err(Error::new(format!("{name}: there is no number in it"))
+                        .note("hint: /dev/null is an empty buffer"));
+                }
+                Ok(bytes)
+            }
             Encoding::Npy(kept) => {
                 let (header, data) = npy::split(file).map_err(|why| Error::new(format!("{name}: {why}")))?;
                 *kept = header.into();
                 Ok(data.into())
             }
+        }
+    }
+
+    /// The type of its numbers. That of a NumPy input is known once it is decoded.
+    pub fn element(&self) -> Option<Type> {
+        match self {
+            Encoding::Text(ty) => Some(*ty),
+            Encoding::Raw => None,
+            Encoding::Npy(header) => npy::element(header),
         }
     }
 
@@ -58,30 +72,6 @@ impl Encoding {
             Encoding::Text(ty) => [Cow::default(), write_text(bytes, *ty).into_bytes().into()],
         }
     }
-}
-
-fn read_text(name: &str, text: &[u8], ty: Type) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split_str("\r"))) {
-        let data = line.split_once_str("#").map_or(line, |(data, _)| data);
-        // A row of a table may end in commas, but a gap within one would shift all that follows.
-        let data = data.trim_end_with(|c| c == ',' || c.is_ascii_whitespace());
-        for cell in data.split_str(",").filter(|_| !data.is_empty()) {
-            if cell.trim_ascii().is_empty() {
-                return Err(Error::new(format!("{name}:{number}: a number is missing before a comma")));
-            }
-            for word in cell.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()) {
-                let bits = number::parse(word, ty).map_err(|why| {
-                    Error::new(format!(
-                        "{name}:{number}: '{}' {why}",
-                        printable(&word[..word.len().min(MOST_SHOWN)])
-                    ))
-                })?;
-                bytes.extend(&bits.to_le_bytes()[..ty.bytes() as usize]);
-            }
-        }
-    }
-    Ok(bytes)
 }
 
 fn write_text(bytes: &[u8], ty: Type) -> String {

@@ -9,12 +9,14 @@ use std::time::Instant;
 use super::files::{Data, Output, Reader, Results};
 use super::opencl::{self, LOCAL_ALIGNMENT, Local};
 use super::slot::{Filling, Slot};
+use super::table::Format;
 use super::{argument, modules};
 use crate::demangle::describe;
 use crate::error::{Error, Result, printable};
 use crate::io::source::Source;
 use crate::io::{is_standard_stream, mapping};
 use crate::object::{Input, Module};
+use crate::run::calls;
 use crate::run::device::{Device, Launch};
 use crate::run::image::{Definition, Image};
 use crate::run::names::parameter_types;
@@ -28,6 +30,7 @@ pub struct Request {
     pub shared_bytes: u32,
     pub sets: Vec<Assignment>,
     pub gets: Vec<Assignment>,
+    pub format: Format,
 }
 
 /// `NAME=VALUE`
@@ -62,11 +65,12 @@ impl<'a> Job<'a> {
         name: &[u8],
         arguments: &[OsString],
         request: &'a Request,
+        reports: &[&Path],
     ) -> Result<Self> {
         let mut image = Image::of(input)?;
         let kernel = image.kernel(name)?;
         image.modules = modules::needed(input, image.modules, kernel.module);
-        let mut reader = Reader::after(path);
+        let mut reader = Reader::after(path, request.format);
 
         let parameters = kernel.prototype()?.parameters;
         let with_signature =
@@ -116,7 +120,9 @@ impl<'a> Job<'a> {
             gets: request.gets.iter().map(|get| read_get(&image, get)).collect::<Result<_>>()?,
             image,
         };
-        reader.check(input.sources(), &job.outputs().collect::<Vec<_>>())?;
+        let outputs: Vec<_> =
+            job.outputs().map(|output| &*output.path).chain(reports.iter().copied()).collect();
+        reader.check(input.sources(), &outputs)?;
         Ok(job)
     }
 
@@ -128,6 +134,14 @@ impl<'a> Job<'a> {
 
     pub fn writes_to_stdout(&self) -> bool {
         self.outputs().any(|output| is_standard_stream(&output.path))
+    }
+
+    pub fn writes_to_file(&self) -> bool {
+        self.outputs().any(|output| !is_standard_stream(&output.path))
+    }
+
+    pub fn has_bounded_stack(&self) -> bool {
+        calls::has_bounded_stack(&self.image.modules, &self.kernel).unwrap_or(false)
     }
 
     pub fn run(&self, device: &dyn Device) -> Result<Results<'_>> {
@@ -181,13 +195,17 @@ impl Value {
         reader: &mut Reader,
         wrong: impl Fn(String) -> Error,
     ) -> Result<Value> {
+        let mut read = |buffer| {
+            let data = reader.read(buffer)?;
+            slot.check_element(data.element).map_err(&wrong).map(|()| data)
+        };
         let (bytes, pointers) = match filling {
             Filling::Bytes(bytes, pointers) => (bytes, pointers),
-            Filling::Contents(buffer) => (reader.read(buffer)?.bytes, Vec::new()),
+            Filling::Contents(buffer) => (read(buffer)?.bytes, Vec::new()),
             Filling::Local(_) => (0u64.to_le_bytes().into(), Vec::new()),
         };
-        slot.check_size(bytes.len()).map_err(wrong)?;
-        let buffers = pointers.into_iter().map(|(offset, buffer)| Ok((offset, reader.read(buffer)?)));
+        slot.check_size(bytes.len()).map_err(&wrong)?;
+        let buffers = pointers.into_iter().map(|(offset, buffer)| Ok((offset, read(buffer)?)));
         Ok(Value { bytes, buffers: buffers.collect::<Result<_>>()? })
     }
 

@@ -1,6 +1,7 @@
 //! Runs one kernel as a filter: its buffers come from files, and go to files.
 
 mod argument;
+mod element;
 mod encoding;
 mod files;
 mod job;
@@ -9,8 +10,10 @@ mod npy;
 mod number;
 mod opencl;
 mod slot;
+mod table;
 
 pub use job::{Assignment, Job, Request};
+pub use table::{DECIMALS, SEPARATORS};
 
 use crate::error::Result;
 use crate::object::Input;

@@ -1,6 +1,6 @@
 //! NumPy's `.npy` files.
 
-use npyz::{DType, Endianness, NpyHeader, Order};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use crate::ptx::float::Format;
 use crate::ptx::types::{Kind, Type};
@@ -70,6 +70,19 @@ fn check_header_size(file: &[u8]) -> Result<(), String> {
         return Err(TOO_LARGE.into());
     }
     Ok(())
+}
+
+/// The type of the numbers that an array of this header holds. A complex one has two floats.
+pub fn element(mut header: &[u8]) -> Option<Type> {
+    let DType::Plain(ty) = NpyHeader::from_reader(&mut header).ok()?.dtype() else { return None };
+    let (letter, bits) = match ty.type_char() {
+        TypeChar::Int => ('s', 8 * ty.size_field()),
+        TypeChar::Uint | TypeChar::Bool => ('u', 8 * ty.size_field()),
+        TypeChar::Float => ('f', 8 * ty.size_field()),
+        TypeChar::Complex => ('f', 4 * ty.size_field()),
+        _ => return None,
+    };
+    Type::named(format!("{letter}{bits}").as_bytes())
 }
 
 fn is_big_endian(dtype: &DType) -> bool {

@@ -19,7 +19,7 @@ pub fn parse(text: &[u8], ty: Type) -> Result<u64, String> {
     }
 }
 
-const NO_NUMBER: &str = "is not a number";
+pub const NO_NUMBER: &str = "is not a number";
 
 /// Whether it is written as `42` or `-0x2a`, not as `42.0`.
 pub fn is_integer(text: &[u8]) -> bool {

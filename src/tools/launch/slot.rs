@@ -1,7 +1,7 @@
 //! Checks an argument against the parameter or the variable that it fills, and lays it out.
 
 use super::argument::{Argument, Buffer, Contents, Field, scalar};
-use super::number;
+use super::{element, number};
 use crate::ptx::syntax::Variable;
 use crate::ptx::types::{Kind, Space, Type};
 use crate::run::image::{is_aggregate, type_name};
@@ -47,7 +47,14 @@ impl Slot<'_> {
                 }
                 self.lay_out(vec![field])
             }
-            Argument::Fields(fields) => self.lay_out(fields),
+            Argument::Fields(fields) => {
+                for field in fields.iter().filter(|_| is_aggregate) {
+                    if let Field::Number(ty, _) = field {
+                        self.check_element(Some(*ty))?;
+                    }
+                }
+                self.lay_out(fields)
+            }
         }
     }
 
@@ -57,6 +64,16 @@ impl Slot<'_> {
         match size == own || size < own && !is_parameter && is_aggregate(self.declared) {
             true => Ok(()),
             false => Err(self.takes(&format!("{own} bytes, not {size}"))),
+        }
+    }
+
+    /// `given` is the type of a buffer's numbers. The fields of a structure have types that we cannot see.
+    pub fn check_element(&self, given: Option<Type>) -> Result<(), String> {
+        match (given, self.source_type.and_then(element::of)) {
+            (Some(given), Some(wanted)) if !element::agrees(given, wanted) => {
+                Err(self.takes(&format!("{wanted}, not {given}; raw passes any bytes")))
+            }
+            _ => Ok(()),
         }
     }
 

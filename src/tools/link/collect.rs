@@ -62,11 +62,14 @@ pub fn drop_unreached<'a>(
     if keeps_a_module && image.order.is_empty() {
         image.order.extend(first);
     }
-    if image.order.is_empty() && parsed.iter().any(|module| !module.text.is_empty()) {
-        let warning = Error::new("--gc-sections dropped everything, as there is no kernel or other root");
-        image.warnings.push(warning.note("hint: link crt0.o, or name what to keep with -u"));
-    }
     Ok(used)
+}
+
+pub fn left_nothing(image: &Image) -> Option<Error> {
+    (image.order.is_empty() && image.modules.iter().any(|placed| !placed.module.text.is_empty())).then(|| {
+        Error::new("--gc-sections dropped everything, as there is no kernel or other root")
+            .note("hint: link crt0.o, or name what to keep with -u")
+    })
 }
 
 /// For each module, the aliases that nothing uses though their function is used. Like `nvlink`,

@@ -97,16 +97,16 @@ fn clang_list(name: &[u8]) -> Option<u8> {
     CLANG_PREFIXES.into_iter().find(|(_, prefix)| name.starts_with(prefix)).map(|(list, _)| list)
 }
 
-/// The warning for a program that has Clang's constructors and no table. Without `__main` it is
-/// for a host program to launch, which may well call them itself.
+/// The complaint about a program that has constructors and no table. Without `__main` it is for a
+/// host program to launch, which may well call them itself.
 pub fn never_called(image: &Image) -> Option<Error> {
-    let definitions = |marked_too: bool| {
-        let modules =
-            image.kept().map(|placed| placed.module).filter(move |module| marked_too || !module.marked);
-        modules.flat_map(|module| global_definitions(&module).map(move |symbol| (module, symbol)))
-    };
-    let (module, symbol) = definitions(false).find(|(_, symbol)| clang_list(symbol.name).is_some())?;
-    definitions(true).any(|(_, symbol)| symbol.name == b"__main").then(|| {
+    let modules = || image.kept().map(|placed| placed.module);
+    let definitions =
+        || modules().flat_map(|module| global_definitions(&module).map(move |symbol| (module, symbol)));
+    let defines = |name: &[u8]| definitions().any(|(_, symbol)| symbol.name == name);
+    let (module, symbol) = definitions().find(|(_, symbol)| is_special(symbol.name))?;
+    // A merged module has its table inside.
+    (defines(b"__main") && !defines(LISTS[0].1.as_bytes())).then(|| {
         let (place, name) = (module.place(symbol.offset), symbol.name.as_bstr());
         Error::new(format!("{place}: nothing calls the constructor or destructor in {name}"))
             .note("hint: link with crt0.o and -lgcc of GCC 15 or later, which call them")

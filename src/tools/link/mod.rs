@@ -1,6 +1,7 @@
 //! The linker. An image is the modules that a program needs, each followed by a NUL.
 
 mod advice;
+mod agreement;
 mod collect;
 mod constructors;
 mod edit;
@@ -23,6 +24,7 @@ use advice::Advice;
 pub use advice::STACK_PROTECTOR_HINT;
 pub use image::Image;
 pub use inputs::{Inputs, LibraryOrder, Operand, Request};
+pub use repair::as_linked;
 use resolve::{Linked, Reason, Resolver};
 
 const MODULES_WORTH_THREADS: usize = 512;
@@ -39,6 +41,8 @@ pub struct Options {
     pub warn_unresolved: bool,
     pub collect_garbage: bool,
     pub merge: bool,
+    /// An image that cannot load, or whose constructors will not run, draws only a warning.
+    pub tolerates_flaws: bool,
     /// Even if nothing in it is reached. An offloading program may only move data, and libgomp
     /// still has the driver link its image.
     pub keeps_a_module: bool,
@@ -57,7 +61,7 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
     check_modules(&resolution.linked)?;
 
     let mut image = Image::new(std::mem::take(&mut resolution.linked));
-    image.warnings.extend(table.is_none().then(|| constructors::never_called(&image)).flatten());
+    let mut flaws = Vec::from_iter(table.is_none().then(|| constructors::never_called(&image)).flatten());
     let mut errors = Vec::new();
     if options.allow_duplicates {
         rewrite::weaken_later_definitions(&mut image, &resolution.duplicates)?;
@@ -69,11 +73,28 @@ pub fn link<'a>(inputs: &'a Inputs, options: &'a Options) -> Result<Image<'a>> {
 
     let ignored: foldhash::HashSet<_> = options.ignored.iter().map(Vec::as_slice).collect();
     resolution.unresolved.retain(|symbol| !ignored.contains(symbol));
-    let is_null = |name: &[u8]| resolution.optional.contains(name) && !ignored.contains(name);
+    let unused = repair::unused::find(&image, &resolution.unresolved);
+    resolution.unresolved.retain(|symbol| !unused.contains(symbol));
+    repair::unused::remove(&mut image, &unused, options.merge)?;
+    image.apply_edits(&inputs.store)?;
+    let is_null = |name: &[u8]| {
+        (resolution.optional.contains(name) || unused.contains(name)) && !ignored.contains(name)
+    };
     repair::repair(&mut image, &inputs.store, is_null, options.merge)?;
     if options.collect_garbage {
         let needed = collect::drop_unreached(&mut image, table, &options.wanted, options.keeps_a_module)?;
         resolution.unresolved.retain(|symbol| needed.contains(symbol));
+        flaws.extend(collect::left_nothing(&image));
+    }
+    // Nothing after a merge can see that its modules disagreed.
+    if options.merge { &mut errors } else { &mut flaws }
+        .extend(agreement::disagreements(&image, options.merge));
+    if options.tolerates_flaws {
+        image.warnings.extend(flaws);
+    } else {
+        errors.extend(
+            flaws.into_iter().map(|flaw| flaw.note("hint: --noinhibit-exec writes the image anyway")),
+        );
     }
 
     let mut advice = Advice::new(&image);

@@ -3,9 +3,11 @@
 //! It needs no symbols. GCC embeds each module as a C string, and nvcc and Clang embed fatbins.
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 use memchr::memmem;
 use object::{Object, ObjectSection, ObjectSegment, SectionKind};
 
+use super::cubin;
 use super::foreign::is_host_elf;
 use super::scan::PREAMBLE_MARKER;
 use super::split::module_start;
@@ -16,6 +18,10 @@ use crate::ptx::target::Target;
 
 /// These hold nothing but fatbins, so what cannot be read there is damage.
 const FATBIN_SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
+/// nvcc links the device code of every program into one more cubin. Unless the code is relocatable, that
+/// is an empty stub, and a library's many other cubins are not worth expanding.
+const LARGEST_STUB: usize = 16 << 10;
+const LARGEST_LINKED: usize = 64 << 20;
 const MOST_BYTES: usize = 4 * (fatbin::MOST_EXPANDED_BYTES - 1);
 
 /// All that has been found in one input.
@@ -23,8 +29,11 @@ const MOST_BYTES: usize = 4 * (fatbin::MOST_EXPANDED_BYTES - 1);
 pub struct Search {
     bytes: usize,
     fatbins: usize,
-    /// For each fatbin without PTX, the GPUs that it has machine code for.
-    pub machine_code: Vec<Vec<Target>>,
+    /// The GPUs that the fatbins without PTX have machine code for.
+    pub machine_code: Vec<Target>,
+    /// For each of those fatbins, its kernels. `None` where they were not read.
+    pub machine_kernels: Vec<Option<Vec<Vec<u8>>>>,
+    has_relocatable_code: bool,
     found: Vec<Embedded>,
 }
 
@@ -41,6 +50,15 @@ pub struct Variant {
     pub target: Target,
     /// It has the fatbin's oldest target, which runs on the most GPUs.
     pub is_default: bool,
+}
+
+/// For each fatbin, the newest of its targets that a GPU runs.
+pub fn newest_for(gpu: u32, variants: impl Iterator<Item = Variant>) -> HashMap<usize, Target> {
+    let mut newest = HashMap::<usize, Target>::default();
+    for Variant { fatbin, target, .. } in variants.filter(|variant| variant.target.runs_on(gpu)) {
+        newest.entry(fatbin).and_modify(|best| *best = target.max(*best)).or_insert(target);
+    }
+    newest
 }
 
 pub fn is_container(bytes: &[u8]) -> bool {
@@ -63,6 +81,7 @@ impl Search {
             unsearched = unsearched.checked_sub(data.len()).ok_or("the parts of this ELF file overlap")?;
             Ok::<_, String>(())
         };
+        self.has_relocatable_code = file.section_by_name(FATBIN_SECTIONS[1]).is_some();
         for section in file.sections() {
             let name = section.name().unwrap_or_default();
             let holds_data = matches!(
@@ -118,7 +137,12 @@ impl Search {
                     self.add(Embedded { text, variant: Some(variant) })?;
                 }
             }
-            Err(Fault::NoPtx(targets)) => self.machine_code.push(targets),
+            Err(Fault::NoPtx(targets)) => {
+                self.machine_code.extend(targets);
+                let is_linked = std::mem::take(&mut self.has_relocatable_code);
+                let cubin = fatbin::first_cubin(data, if is_linked { LARGEST_LINKED } else { LARGEST_STUB });
+                self.machine_kernels.push(cubin.and_then(|cubin| cubin::kernels(&cubin)));
+            }
             Err(damage) => return Err(damage.to_string()),
         }
         self.fatbins += 1;

@@ -72,8 +72,8 @@ fn host_object(bytes: &[u8]) -> (&'static str, &'static str) {
 }
 
 /// The error for a container in which a search found no PTX, or could not be made.
-pub fn without_ptx(name: &str, bytes: &[u8], machine_code: &[Vec<Target>]) -> Error {
-    let mut targets = machine_code.concat();
+pub fn without_ptx(name: &str, bytes: &[u8], machine_code: &[Target]) -> Error {
+    let mut targets = machine_code.to_vec();
     targets.sort_unstable();
     targets.dedup();
     if !targets.is_empty() {

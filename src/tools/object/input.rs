@@ -1,13 +1,16 @@
 //! One input file, opened and taken apart: an object, an archive, an image or a stream of them,
 //! or a host program or fatbin with PTX inside.
 
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use foldhash::HashSet;
+
 use super::archive::{self, Member};
-use super::embedded::{Search, Variant, is_container};
+use super::embedded::{Search, Variant, is_container, newest_for};
 use super::foreign::{reject_bytecode, reject_foreign, without_ptx};
 use super::module::{Module, Origin};
 use super::scan::{Scan, chunks, starts_line};
@@ -39,7 +42,8 @@ struct Layout {
     holders: Vec<Input>,
     /// `pieces` with a fatbin's other variants among them. Empty when there are none.
     all_pieces: Vec<Piece>,
-    fatbins_without_ptx: usize,
+    /// As in `Search`.
+    machine_kernels: Vec<Option<Vec<Vec<u8>>>>,
 }
 
 /// What to do with a host program or a fatbin.
@@ -103,6 +107,18 @@ impl Input {
         self.layout.pieces.iter().map(|piece| self.module(piece))
     }
 
+    /// Makes `modules` give the newest variant of each fatbin that a GPU runs, as its driver would choose.
+    /// A fatbin without one keeps its default. `gpu` is asked only if there is a choice.
+    pub fn choose_variants(&mut self, gpu: impl FnOnce() -> Option<u32>) {
+        let Layout { pieces, all_pieces, .. } = &mut self.layout;
+        let Some(gpu) = (all_pieces.len() > pieces.len()).then(gpu).flatten() else { return };
+        let newest = newest_for(gpu, all_pieces.iter().filter_map(|piece| piece.variant));
+        let is_chosen = |variant: Variant| {
+            newest.get(&variant.fatbin).map_or(variant.is_default, |&target| target == variant.target)
+        };
+        *pieces = all_pieces.iter().filter(|piece| piece.variant.is_none_or(is_chosen)).cloned().collect();
+    }
+
     /// `modules`, with every variant of each fatbin.
     pub fn all_modules(&self) -> impl Iterator<Item = (Module<'_>, Option<Variant>)> {
         let Layout { pieces, all_pieces, .. } = &self.layout;
@@ -125,8 +141,14 @@ impl Input {
         }
     }
 
+    /// How many fatbins have kernels that are nowhere to be had as PTX.
     pub fn fatbins_without_ptx(&self) -> usize {
-        self.layout.fatbins_without_ptx
+        let symbols = || self.all_modules().flat_map(|(module, _)| module.symbols());
+        let defined: LazyCell<HashSet<_>, _> = LazyCell::new(|| {
+            symbols().filter(|symbol| symbol.class.defined).map(|symbol| symbol.name).collect()
+        });
+        let is_covered = |kernels: &Vec<Vec<u8>>| kernels.iter().all(|kernel| defined.contains(&kernel[..]));
+        self.layout.machine_kernels.iter().filter(|kernels| !kernels.as_ref().is_some_and(is_covered)).count()
     }
 
     pub fn has_archive(&self) -> bool {
@@ -171,7 +193,7 @@ impl Input {
             if layout.pieces.is_empty() {
                 return Err(without_ptx(name, text, &search.machine_code));
             }
-            layout.fatbins_without_ptx = search.machine_code.len();
+            layout.machine_kernels = search.machine_kernels.clone();
         }
         layout.records = records;
         let mut input = Self { source, layout };

@@ -1,6 +1,7 @@
 //! Modules and their symbols, and the objects, archives, images and streams that hold them.
 
 mod archive;
+pub mod cubin;
 mod embedded;
 mod foreign;
 mod input;
@@ -10,7 +11,7 @@ mod sieve;
 mod split;
 mod symbol;
 
-pub use embedded::Variant;
+pub use embedded::{Variant, newest_for};
 pub use foreign::reject_foreign;
 pub use input::Input;
 pub use module::Module;

@@ -76,7 +76,7 @@ proptest! {
 
     #[test]
     fn a_stream_links_to_its_modules(modules in prop::collection::vec(module(), 1..4)) {
-        let options = Options { warn_unresolved: true, ..Options::default() };
+        let options = Options { warn_unresolved: true, tolerates_flaws: true, ..Options::default() };
         let modules: Vec<_> = modules.iter().map(|module| module.replace(".visible", ".weak") + ".extern .func last;\n").collect();
         let image = linked(modules.concat().as_bytes(), &options);
         prop_assert_eq!(image, Some((modules.join("\0") + "\0").into_bytes()));
@@ -86,7 +86,7 @@ proptest! {
     fn damage_is_refused_or_read_soundly(text in damaged(DEMO.as_bytes())) {
         assembling(&text);
         linking(&text);
-        loading(&text);
+        loading(&assembled(&text).unwrap_or(text));
     }
 
     #[test]
@@ -97,7 +97,8 @@ proptest! {
 
 #[test]
 fn the_undamaged_program_passes_every_stage() {
-    assert!(assembling(DEMO.as_bytes()) && linking(DEMO.as_bytes()) && loading(DEMO.as_bytes()));
+    assert!(assembling(DEMO.as_bytes()) && linking(DEMO.as_bytes()));
+    assert!(loading(&assembled(DEMO.as_bytes()).unwrap()));
 }
 
 #[test]

@@ -81,7 +81,7 @@ pub fn linking(bytes: &[u8]) -> bool {
             serde_json::from_slice::<serde_json::Value>(&listing.concat()).expect("the listing is JSON");
         }
     }
-    let lenient = || Options { warn_unresolved: true, ..Options::default() };
+    let lenient = || Options { warn_unresolved: true, tolerates_flaws: true, ..Options::default() };
     linked(bytes, &Options { collect_garbage: true, allow_duplicates: true, merge: true, ..lenient() });
     if let Some(merged) = linked(bytes, &Options { merge: true, ..lenient() }) {
         assert_eq!(assembled(&merged).as_deref().map(bstr::BStr::new), Some(bstr::BStr::new(&merged)));

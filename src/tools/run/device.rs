@@ -10,8 +10,12 @@ use crate::object::Module;
 pub struct Limits {
     /// Bytes for each thread; `None` leaves the choice to the device.
     pub stack_size: Option<u64>,
+    /// The compiler can tell how much stack the kernel needs, so a GPU need set no more aside.
+    pub has_bounded_stack: bool,
     pub heap_size: u64,
     pub timeout: Option<Duration>,
+    /// The run goes on when nobody reads what the kernel prints, since it has other results.
+    pub outlives_reader: bool,
 }
 
 pub struct Launch<'a> {

@@ -1,5 +1,6 @@
 //! Running an image.
 
+pub mod calls;
 pub mod cpu;
 pub mod cuda;
 pub mod device;

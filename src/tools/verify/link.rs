@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::Verifier;
-use super::check::Dialect;
+use super::job::Dialect;
 use super::log::{Message, Run, messages};
 use super::tool::{Tool, object_name};
 use crate::error::{Error, Result};

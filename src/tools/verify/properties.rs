@@ -3,9 +3,9 @@
 
 use bstr::ByteSlice;
 
-use super::cubin::constant_banks;
 use super::log::messages;
 use super::resources::{self, Kernel};
+use crate::object::cubin::constant_banks;
 use crate::ptx::target::Target;
 
 /// No error is lost, and the figures make a table of one printable line for each function.

@@ -3,10 +3,10 @@
 use hashbrown::HashMap;
 use serde_json::{Value, json};
 
-use super::cubin::constant_banks;
 use super::log::messages;
 use crate::demangle::demangle;
 use crate::error::printable;
+use crate::object::cubin::constant_banks;
 use crate::ptx::target::Target;
 
 /// All but the registers are bytes.

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 
-use super::check::{Dialect, Job, Verdict};
+use super::job::{Dialect, Job, Verdict};
 use super::link::Image;
 use super::log::Run;
 use super::resources::{self, Kernel};
@@ -10,7 +10,7 @@ use super::{Report, Subject, Verifier, calls, locate};
 use crate::demangle::describe;
 use crate::error::{Error, Result};
 use crate::object::{Input, Module};
-use crate::ptx::builtins::BUILTINS;
+use crate::ptx::builtins::{BUILTINS, Builtin};
 use crate::ptx::statement::{Kind, statements};
 use crate::ptx::target::Target;
 
@@ -64,7 +64,8 @@ impl<'a> Unit<'a> {
     fn imports(&self) -> impl Iterator<Item = (&'a [u8], bool)> {
         let definitions =
             self.module.symbols().filter(|symbol| symbol.class.defined).map(|symbol| symbol.name);
-        let built_in = BUILTINS.iter().map(|(name, ..)| name.as_bytes());
+        let in_ptxas = BUILTINS.iter().filter(|(_, builtin, ..)| *builtin != Builtin::SetConditional);
+        let built_in = in_ptxas.map(|(name, ..)| name.as_bytes());
         let provided: HashSet<_, foldhash::fast::FixedState> = definitions.chain(built_in).collect();
         let symbols = self.module.symbols().map(|symbol| (symbol.name, symbol.class.function));
         symbols.filter(move |(name, _)| !provided.contains(name))

@@ -4,8 +4,12 @@
 //! The assembler then puts the variables in order.
 
 mod debug;
+mod families;
 mod names;
+mod obsolete;
+mod unit;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use bstr::{ByteSlice, ByteVec};
@@ -17,25 +21,13 @@ use crate::assemble::{add_context, assemble};
 use crate::error::{Error, Result};
 use crate::io::parallel;
 use crate::io::source::Source;
-use crate::object::{CYCLE_INFIX, Module, is_dynamic_shared};
+use crate::object::{CYCLE_INFIX, is_dynamic_shared};
 use crate::ptx::lexer::{Lexer, Token};
 use crate::ptx::references::{self, Role};
 use crate::ptx::statement::{Kind, Linkage, Statement};
-use crate::ptx::target::Requirements;
+use crate::ptx::target::{Requirements, Target};
 use names::{Fate, Names};
-
-/// One of the modules.
-struct Unit<'a> {
-    module: Module<'a>,
-    /// Less those that were collected.
-    statements: Vec<Statement<'a>>,
-    aliases: HashSet<&'a [u8]>,
-    renames: HashMap<&'a [u8], Vec<u8>>,
-    /// The new number of each `.file`.
-    files: HashMap<u64, u64>,
-    /// The label at which its part of `.debug_str` starts.
-    strings_label: String,
-}
+use unit::Unit;
 
 pub fn merge(image: &mut Image) -> Result<Vec<u8>> {
     let kept: Vec<_> = image.kept().collect();
@@ -45,8 +37,15 @@ pub fn merge(image: &mut Image) -> Result<Vec<u8>> {
         statements.retain(|statement| placed.keeps(statement.code.start));
         let aliases = statements.iter().filter(|statement| statement.kind == Kind::Alias);
         let aliases = aliases.flat_map(Statement::names).map(|name| name.text).collect();
-        let (renames, files, strings_label) = Default::default();
-        Ok(Unit { module: placed.module, statements, aliases, renames, files, strings_label })
+        Ok(Unit {
+            module: placed.module,
+            statements,
+            aliases,
+            renames: HashMap::default(),
+            label_renames: HashMap::default(),
+            files: HashMap::default(),
+            strings_label: String::new(),
+        })
     }))?;
     units.retain(|unit| !unit.statements.is_empty());
     if units.is_empty() {
@@ -57,6 +56,7 @@ pub fn merge(image: &mut Image) -> Result<Vec<u8>> {
     let described = debug::choose_described(&units, &mut warnings);
     let mut names = Names::settle(&mut units, described, &mut warnings)?;
     debug::separate_labels(&mut units, described, &mut names);
+    names.rename_labels(&mut units, is_large);
     let mut text = preamble(&units, described)?;
     text.extend(debug::number_files(&mut units, described));
     text.extend(declarations(&units, &names));
@@ -84,12 +84,26 @@ fn preamble(units: &[Unit], described: Option<usize>) -> Result<Vec<u8>> {
         return Err(error.note(target_of(other)).note(target_of(needs.target_module)));
     }
 
+    let gpu = |target| Target::parse(target).map_or(0, |target| target.number);
+    let merged = (needs.version, gpu(preambles[needs.target_module].target));
+    let each = units.iter().zip(&preambles);
+    Error::all(each.filter_map(|(unit, own)| obsolete::find(unit, (own.version, gpu(own.target)), merged)))?;
+    // These change what the code of the whole module means.
+    for option in ["texmode_independent", "map_f64_to_f32"] {
+        let has_it = |unit: &&Unit| unit.target_words().any(|word| word == option.as_bytes());
+        if let (Some(with), Some(without)) =
+            (units.iter().find(has_it), units.iter().find(|unit| !has_it(unit)))
+        {
+            return Err(Error::new(format!("modules with and without {option} cannot be merged"))
+                .note(format!("{} has it in its .target", with.module.label()))
+                .note(format!("{} does not", without.module.label())));
+        }
+    }
+
     let mut words = vec![preambles[needs.target_module].target.as_bytes()];
     for (unit, preamble) in units.iter().zip(&preambles) {
-        let targets = unit.statements.iter().filter(|statement| statement.kind == Kind::Target);
-        let options = targets.flat_map(|target| target.mentions(unit.module.text)).map(|word| word.text);
         words.extend(
-            options.filter(|&word| {
+            unit.target_words().filter(|&word| {
                 word != preamble.target.as_bytes() && (word != b"debug" || described.is_some())
             }),
         );
@@ -139,6 +153,11 @@ fn declarations(units: &[Unit], names: &Names) -> Vec<u8> {
 }
 
 impl<'a> Unit<'a> {
+    fn target_words(&self) -> impl Iterator<Item = &'a [u8]> {
+        let targets = self.statements.iter().filter(|statement| statement.kind == Kind::Target);
+        targets.flat_map(|target| target.mentions(self.module.text)).map(|word| word.text)
+    }
+
     fn definitions(&self, index: usize, names: &Names) -> Vec<u8> {
         let mut text = Vec::new();
         for statement in self.statements.iter().filter(|statement| statement.is_definition()) {
@@ -191,10 +210,16 @@ impl<'a> Unit<'a> {
     /// A part of a statement, with new names and file numbers. `fixed` overrides the name of some tokens.
     fn copy(&self, statement: &Statement<'a>, range: Range<usize>, fixed: &[(Token, &[u8])]) -> Vec<u8> {
         let mut edits = Vec::new();
+        let body = statement.body.clone().filter(|_| statement.kind != Kind::Section).unwrap_or_default();
+        let families = LazyCell::new(|| families::declared_in(self.module.text, body));
+        let is_register = |token: Token| families.iter().any(|family| family.owns(token));
         references::visit(self.module.text, statement, |role, token| {
             let replacement = match (role, fixed.iter().find(|(other, _)| other.offset == token.offset)) {
                 (_, Some((_, name))) => Some(name.to_vec()),
-                (Role::Name | Role::Callee, _) => self.renames.get(token.text).cloned(),
+                (Role::Name | Role::Callee, _) => {
+                    let label = self.label_renames.get(&(statement.code.start, token.text));
+                    label.or_else(|| self.renames.get(token.text)).filter(|_| !is_register(token)).cloned()
+                }
                 (Role::File, _) => Some(self.file_number(token).to_string().into()),
                 (Role::Section, _) => Some(self.strings_label.clone().into()),
             };

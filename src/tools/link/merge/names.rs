@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 
-use super::Unit;
+use super::unit::Unit;
 use crate::demangle::describe;
 use crate::error::{Error, Result};
-use crate::ptx::lexer::Token;
+use crate::io::parallel;
+use crate::ptx::lexer::{self, Lexer, Token};
 use crate::ptx::references::mapped_name;
 use crate::ptx::statement::{Kind, Linkage, Space, Statement};
 use crate::ptx::syntax::Tokens;
@@ -160,6 +161,45 @@ impl<'a> Names<'a> {
                     ))
                 }));
                 units[index].renames.insert(name, unique);
+            }
+        }
+    }
+
+    /// `ptxas` takes a label that is used before its place for the symbol of that name, and in the
+    /// merged module every symbol comes before every function.
+    pub fn rename_labels(&mut self, units: &mut [Unit<'a>], is_large: bool) {
+        let clashing = parallel::map(units, is_large, |unit| {
+            let mut found = Vec::new();
+            for function in unit.statements.iter().filter(|statement| statement.kind != Kind::Section) {
+                let Some(body) = function.body.clone() else { continue };
+                let mut previous: Option<Token> = None;
+                for token in Lexer::within(unit.module.text, body).filter(|token| !token.is_comment()) {
+                    let label = previous
+                        .replace(token)
+                        .filter(|word| word.kind == lexer::Kind::Word && token.is(b':'));
+                    found.extend(
+                        label
+                            .filter(|label| self.taken.contains(label.text))
+                            .map(|l| (function.code.start, l.text)),
+                    );
+                }
+            }
+            found
+        });
+        for (index, (unit, labels)) in units.iter_mut().zip(clashing).enumerate() {
+            let declared = unit.statements.iter().rev().flat_map(Statement::names);
+            let first_places: HashMap<_, _> = declared.map(|name| (name.text, name.offset)).collect();
+            let mut new_names = HashMap::default();
+            for (function, label) in labels {
+                // One that already came after its namesake means what it did.
+                let is_settled = match first_places.get(label) {
+                    Some(&place) => place < function,
+                    None => unit.renames.contains_key(label),
+                };
+                if !is_settled {
+                    let new_name = new_names.entry(label).or_insert_with(|| self.unique(label, index));
+                    unit.label_renames.insert((function, label), new_name.clone());
+                }
             }
         }
     }

@@ -47,6 +47,14 @@ pub fn resolve(image: &mut Image) -> Result<bool> {
     .map(|_| true)
 }
 
+/// The edits for a module that shares no name with another.
+pub fn resolve_alone(module: Module) -> Result<Vec<Edit>> {
+    if !module.symbols().any(|symbol| is_alias(&module, &symbol)) {
+        return Ok(Vec::new());
+    }
+    Aliases { module, place: 0, wins: &|_| true, shared: &HashSet::default() }.edits()
+}
+
 /// `nvlink` fails with an internal error when it drops an alias and keeps its function. It keeps
 /// an alias whose address is in a variable.
 pub fn anchor_idle(image: &mut Image) -> Result<()> {

@@ -1,34 +1,29 @@
 //! Clang declares a `double` as `.b64` and GCC as `.f64`. They are passed alike, but `nvlink`
 //! refuses the pair, so each declaration gets the spelling of the definition.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
-use super::winners;
-use crate::demangle::describe;
-use crate::error::{Error, Result};
+use super::{is_foreign, winners};
 use crate::link::edit::Edit;
-use crate::link::explain::Places;
 use crate::link::image::Image;
 use crate::object::{Module, Symbol};
 use crate::ptx::lexer::{self, Lexer};
 use crate::ptx::syntax::{Prototype, Variable};
 use crate::ptx::types::{Kind, Type};
 
-pub fn reconcile(image: &mut Image, compare_all: bool) -> Result<()> {
+pub fn reconcile(image: &mut Image, compare_all: bool) {
     let modules: Vec<_> = image.modules.iter().map(|placed| placed.module).collect();
-    let is_foreign = |module: &Module| compare_all || (!module.marked && !module.text.is_empty());
-    if modules.len() < 2 || !modules.iter().any(is_foreign) {
-        return Ok(());
+    let is_compared = |module: &Module| compare_all || is_foreign(module);
+    if modules.len() < 2 || !modules.iter().any(is_compared) {
+        return;
     }
     let winners = winners(image);
     let mut definitions = HashMap::default();
-    let mut places = Places::default();
     for (place, module) in modules.iter().enumerate() {
         let mut edits = Vec::new();
-        let mut mismatches = Vec::new();
         for symbol in module.symbols().filter(|symbol| symbol.class.global && symbol.class.function) {
             let Some(&(home, winner)) = winners.get(symbol.name) else { continue };
-            if home == place || !(is_foreign(module) || is_foreign(&modules[home])) {
+            if home == place || !(is_compared(module) || is_compared(&modules[home])) {
                 continue;
             }
             let defined =
@@ -36,35 +31,21 @@ pub fn reconcile(image: &mut Image, compare_all: bool) -> Result<()> {
             let (Some(mut declared), Some(defined)) = (prototype(module, &symbol), defined) else { continue };
             let start = module.tokens_of(&symbol).next.offset;
             let respelt = respell(module.text, start, &mut declared, defined);
-            match (declared.signature(), defined.signature()) {
-                (ours, theirs) if ours == theirs => edits.extend(respelt),
-                (ours, theirs) => mismatches.push((symbol, ours, theirs, home, winner)),
+            if declared.signature() == defined.signature() {
+                edits.extend(respelt);
             }
         }
         image.modules[place].edit(edits);
-
-        // `nvlink` minds only the prototypes that are used.
-        let mut used = if mismatches.is_empty() { HashSet::default() } else { used_names(module)? };
-        for (symbol, ours, theirs, home, winner) in mismatches {
-            if used.remove(symbol.name) {
-                let warning =
-                    Error::new(format!("the driver will refuse the prototypes of {}", describe(symbol.name)))
-                        .note(format!("{} declares {ours}", places.of(module, symbol.offset)))
-                        .note(format!("{} defines {theirs}", places.of(&modules[home], winner.offset)));
-                image.warnings.push(warning);
-            }
-        }
     }
-    Ok(())
 }
 
 /// `None` for one that we cannot read, which is then left for NVIDIA's tools to judge.
-fn prototype<'a>(module: &Module<'a>, symbol: &Symbol) -> Option<Prototype<'a>> {
+pub fn prototype<'a>(module: &Module<'a>, symbol: &Symbol) -> Option<Prototype<'a>> {
     module.tokens_of(symbol).prototype().ok()
 }
 
 /// An alias has only a declaration to go by.
-fn definition<'a>(module: &Module<'a>, symbol: &Symbol) -> Option<Prototype<'a>> {
+pub fn definition<'a>(module: &Module<'a>, symbol: &Symbol) -> Option<Prototype<'a>> {
     prototype(module, symbol).or_else(|| {
         let earlier = module.symbols_before(symbol).rev().find(|other| other.name == symbol.name)?;
         prototype(module, &earlier)
@@ -94,13 +75,4 @@ fn respell(text: &[u8], mut start: usize, declared: &mut Prototype, defined: &Pr
         start = ours.name.end();
     }
     edits
-}
-
-fn used_names<'a>(module: &Module<'a>) -> Result<HashSet<&'a [u8]>> {
-    let statements = module.statements()?;
-    Ok(statements
-        .iter()
-        .flat_map(|statement| statement.mentions(module.text))
-        .map(|word| word.text)
-        .collect())
 }

@@ -18,6 +18,8 @@ const SMALLEST_DEFAULT_STACK: u64 = 1 << 10;
 pub fn set(gpu: Gpu, context: &Context, limits: Limits) -> Result<u64> {
     let mut stack = match limits.stack_size {
         Some(size) => size,
+        // The driver raises this at a launch, to what the kernel needs.
+        None if limits.has_bounded_stack => SMALLEST_DEFAULT_STACK,
         None => default_stack(context.free_memory()?, limits.heap_size, gpu.resident_threads()?),
     };
     while let Err(failure) = context.set_limit(CU_LIMIT_STACK_SIZE, stack) {

@@ -11,6 +11,7 @@ use std::thread;
 
 use super::device::{Device, Launch, Limits, Loaded};
 use crate::error::{Error, Result};
+use crate::io::output::despite_closed_pipe;
 use crate::object::Module;
 use driver::{Context, Linked, Linker};
 pub use driver::{Gpu, NoGpu, exit_abandoning_kernel};
@@ -48,6 +49,7 @@ impl Cuda {
             let outcome = cuda.map_err(Error::from).and_then(|cuda| work(&cuda));
             let flushed =
                 driver::flush_kernel_output().map_err(|error| Error::io("cannot write <stdout>", &error));
+            let flushed = if limits.outlives_reader { despite_closed_pipe(flushed) } else { flushed };
             outcome.and_then(|value| flushed.map(|()| value))
         };
         let Some(timeout) = limits.timeout else { return work_and_flush() };

@@ -1,4 +1,4 @@
-//! The sizes of the constant banks in a cubin. From sm_90 on, ptxas leaves them out of its log.
+//! The constant banks of a cubin. From sm_90 on, ptxas leaves their sizes out of its log.
 
 use bstr::ByteSlice;
 use object::LittleEndian;
@@ -20,4 +20,10 @@ pub fn constant_banks(cubin: &[u8]) -> Option<Vec<(&[u8], u64)>> {
         }
     }
     Some(banks)
+}
+
+/// Each kernel has a bank, for its parameters.
+pub fn kernels(cubin: &[u8]) -> Option<Vec<Vec<u8>>> {
+    let names = constant_banks(cubin)?.into_iter().map(|(kernel, _)| kernel);
+    Some(names.filter(|name| !name.is_empty()).map(Vec::from).collect())
 }
