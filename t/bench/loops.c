@@ -1,4 +1,4 @@
-/* Six kinds of loop, for scripts/bench-device: `loops NAME [large]` prints a checksum and the loop's
+/* Eight kinds of loop, for scripts/bench-device: `loops NAME [large]` prints a checksum and the loop's
    milliseconds. -DTEAMS, -DSIMD and -DOPENACC offload them; otherwise they run as host OpenMP.
    With `large`, divergent and compute cover the whole array, as the other loops always do. */
 #include <stdio.h>
@@ -30,7 +30,7 @@
 #define USING(...)
 #endif
 
-enum { SIDE = 2048, N = SIDE * SIDE, BINS = 4096 };
+enum { SIDE = 2048, N = SIDE * SIDE, BINS = 4096, SHORT = N / 16 };
 
 static double stencil(float *a, float *b) {
   for (int step = 0; step < 40; step++) {
@@ -90,6 +90,29 @@ static double compute(const float *a, float *b, int count) {
   return 0;
 }
 
+/* These two are short and bound by memory, as the loops of a solver are, so each launch counts. */
+static double triad(const float *a, float *b) {
+  for (int step = 0; step < 600; step++) {
+    LOOP(USING(a[0 : N], b[0 : N]))
+    for (int i = 0; i < SHORT; i++) b[i] = a[i] + 0.5f * b[i];
+  }
+  return 0;
+}
+
+static double sweeps(float *a, float *b, int side) {
+  for (int step = 0; step < 400; step++) {
+    LOOP(USING(a[0 : N], b[0 : N]) collapse(2))
+    for (int y = 1; y < side - 1; y++)
+      for (int x = 1; x < side - 1; x++) {
+        int i = y * side + x;
+        b[i] = 0.25f * (a[i - 1] + a[i + 1] + a[i - side] + a[i + side]);
+      }
+    float *swap = a;
+    a = b, b = swap;
+  }
+  return 0;
+}
+
 static double milliseconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
@@ -114,6 +137,8 @@ int main(int argc, char **argv) {
           : !strcmp(name, "divergent") ? divergent(b, large ? N : N / 8)
           : !strcmp(name, "atomics")   ? atomics(index, bins)
           : !strcmp(name, "compute")   ? compute(a, b, large ? N : N / 4)
+          : !strcmp(name, "triad")     ? triad(a, b)
+          : !strcmp(name, "sweeps")    ? sweeps(a, b, SIDE / 4 + argc - 2)
                                        : -1;
     end = milliseconds();
   }

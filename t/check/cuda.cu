@@ -133,10 +133,119 @@ CASE(last_block) { // last_block: none
   a[I] = I + 1;
   __nvvm_membar_gl();
   __syncthreads();
-  if (T == 0) is_last = atomicAdd(b, 1) == 1;
+  if (T == 0) is_last = atomicAdd(b, 1) == 1, __nvvm_membar_gl();
   __syncthreads();
   if (is_last) b[T + 1] = a[T] + a[T + 64];
 }
+
+/* Thread 0 of each block counts, between two steps, and learns whether its block is the last. */
+#define IS_LAST(before, after) ({               \
+    __shared__ bool is_last;                    \
+    __syncthreads();                            \
+    if (T == 0) {                               \
+      before;                                   \
+      is_last = atomicAdd(b, 1) == 1;           \
+      after;                                    \
+    }                                           \
+    __syncthreads();                            \
+    is_last; })
+
+CASE(no_release) {
+  a[I] = I + 1; // no_release: race
+  if (IS_LAST(OR(, __nvvm_membar_gl()), __nvvm_membar_gl())) b[T + 1] = a[I ^ 64]; // no_release: race
+}
+
+CASE(no_acquire) {
+  a[I] = I + 1; // no_acquire: race
+  if (IS_LAST(__nvvm_membar_gl(), OR(, __nvvm_membar_gl()))) b[T + 1] = a[I ^ 64]; // no_acquire: race
+}
+
+CASE(narrow_fence) {
+  a[I] = I + 1; // narrow_fence: race
+  if (IS_LAST(OR(__nvvm_membar_cta, __nvvm_membar_gl)(), __nvvm_membar_gl())) b[T + 1] = a[I ^ 64]; // narrow_fence: race
+}
+
+CASE(late_data) {
+  bool is_last = IS_LAST(OR(, a[I] = 1); __nvvm_membar_gl(); OR(atomicAdd(b + 1, 1); a[I] = 1, ), __nvvm_membar_gl()); // late_data: race
+  if (is_last && T == 0) b[2] = a[I ^ 64]; // late_data: race
+}
+
+CASE(unrelated_atomic) {
+  if (T != 0) return;
+  if (blockIdx.x == 0) a[0] = 5; // unrelated_atomic: race
+  atomicAdd(b, 1);
+  if (blockIdx.x == OR(1, 0)) b[1] = a[0]; // unrelated_atomic: race
+}
+
+CASE(narrow_atomic) {
+  if (T == 0) OR(__nvvm_atom_cta_add_gen_i, atomicAdd)(b, 1); // narrow_atomic: race
+}
+
+CASE(release_acquire) {
+  int ready = 0;
+  if (I == 0) a[0] = 7; // release_acquire: race
+  if (I == 0) asm volatile(OR("st.relaxed", "st.release") ".gpu.b32 [%0], 1;" ::"l"(b) : "memory");
+  while (I == 64 && !ready) asm volatile("ld.acquire.gpu.b32 %0, [%1];" : "=r"(ready) : "l"(b) : "memory");
+  if (ready) b[1] = a[0]; // release_acquire: race
+}
+
+CASE(cleared_late) {
+  __shared__ int bins[16];
+  if (T < 16) bins[T] = 0; // cleared_late: race
+  OR(, __syncthreads());
+  atomicAdd(&bins[T % 16], 1); // cleared_late: race
+}
+
+CASE(next_lane) {
+  __shared__ int tile[64];
+  tile[T] = T + 1; // next_lane: race
+  OR(, __nvvm_bar_warp_sync(~0u));
+  b[I] = tile[T ^ 1]; // next_lane: race
+}
+
+CASE(half_warp) {
+  __shared__ int tile[64];
+  tile[T] = T + 1; // half_warp: race
+  __nvvm_bar_warp_sync(T & 16 ? 0xffff0000 : 0xffff);
+  b[I] = tile[T ^ OR(16, 8)]; // half_warp: race
+}
+
+CASE(volatile_lanes) {
+  __shared__ volatile int tile[64];
+  tile[T] = T + 1; // volatile_lanes: race
+  OR(, __nvvm_bar_warp_sync(~0u));
+  b[I] = tile[T ^ 1]; // volatile_lanes: race
+}
+
+CASE(same_in_lanes) { // same_in_lanes: none
+  __shared__ int own[2];
+  own[T / 32] = n;
+  asm volatile("" ::: "memory");
+  b[I] = own[T / 32];
+}
+
+CASE(absent_lane) {
+  if (T % 32 >= 16) return;
+  int other = __nvvm_shfl_sync_down_i32(0xffff, T, 8, 31);
+  if (OR(true, T % 32 < 8)) b[I] = other * 3; // absent_lane: unset-value
+}
+
+CASE(unset_local) {
+  volatile int own[8];
+  for (int i = 0; i < OR(7, 8); i++) own[i] = i;
+  b[I] = own[T % 8] * 3; // unset_local: unset-value
+}
+
+typedef int four __attribute__((vector_size(16)));
+__device__ __attribute__((noinline)) void put(volatile int *to, int i) { *(volatile four *)to = four{i, 2, 3, 4}; } // wide_store: misaligned
+
+// Its only variable starts the frame, at any level of optimization.
+__device__ __attribute__((noinline)) void put_in_own() {
+  OR(, alignas(16)) volatile int own[4];
+  put(own, 1);
+}
+
+CASE(wide_store) { put_in_own(); }
 
 CASE(spin_lock) { // spin_lock: none
   if (T % 32) return;
@@ -152,6 +261,7 @@ CASE(flag) { // flag: none
   if (T == 32) b[blockIdx.x] = 7, __nvvm_membar_cta(), *ready = 1;
   if (T == 0) {
     while (!*ready) {}
+    __nvvm_membar_cta();
     b[2 + blockIdx.x] = b[blockIdx.x];
   }
 }
@@ -169,4 +279,30 @@ CASE(producer) { // producer: none
     asm volatile("bar.sync 1, 64;" ::: "memory");
     b[I] = tile[T - 32];
   }
+}
+
+CASE(neighbouring_bytes) {
+  char *bytes = (char *)a;
+  if (I < 4) bytes[I] = I + 1; // neighbouring_bytes: race
+  if (I == 64) b[0] = bytes[OR(0, 4)]; // neighbouring_bytes: race
+}
+
+CASE(same_through_a_pointer) { // same_through_a_pointer: none
+  __shared__ int own[2];
+  int *volatile place = own + T / 32;
+  *place = n;
+  __nvvm_bar_warp_sync(~0u);
+  b[I] = own[T / 32];
+}
+
+CASE(unset_maximum) {
+  __shared__ int tile[64];
+  OR(, tile[2] = 1);
+  if (I == 0) b[0] = __builtin_fmaxf(15, *(volatile int *)&tile[2]); // unset_maximum: unset-value
+}
+
+CASE(unset_vote) {
+  __shared__ volatile int tile[64];
+  if (T % 32 < 31) tile[T] = T;
+  b[I] = __nvvm_vote_ballot_sync(~0u, tile[T] > 3) & OR(~0u, ~0u >> 1); // unset_vote: unset-value
 }

@@ -15,22 +15,39 @@ marks() {
     END { for (i = 1; i <= count; i++) print order[i], kind[order[i]], lines[order[i]] }' "$1"
 }
 
+# finds TITLE COMMAND...: some report has $kind, and none is elsewhere than at $lines of $source.
+finds() {
+  local found
+  rm -f log
+  try "${@:2}" --check-log=log
+  found=$(jq -s --arg kind "$kind" --arg file "${source##*/}" --argjson lines "[$lines]" '
+    def places: .[] | ., (select(.kind == "race" or .kind == "different-barriers") | .other);
+    any(.kind == $kind) and all(places; (.file // "" | endswith($file)) and (.line | IN($lines[])))' log 2>&1)
+  [[ $found == true && $status != 0 ]]
+  result $? "$1" "exit status $status" "$err"
+}
+
 # check_cases TITLE SOURCE RUN: `RUN wrong|right NAME OPTION...` runs a case with these options.
 check_cases() {
-  local name kind lines found
+  local name kind lines source=$2
   while read -r name kind lines <&3; do
     rm -f log
     try "$3" right "$name" --check=all --check-log=log
     is "$1: $name, when correct, is silent" "$status $err$(cat log)" '0 '
+    if [ "$3" != offloaded ]; then
+      NVPTX_CPU_NATIVE=always try "$3" right "$name" --check=all
+      is 'in generated code too' "$status $err" '0 '
+    fi
     [ "$kind" != none ] || continue
-    rm -f log
-    try "$3" wrong "$name" --check=all --check-log=log
-    # Some report must have the kind, and none may be elsewhere.
-    found=$(jq -s --arg kind "$kind" --arg file "${2##*/}" --argjson lines "[$lines]" '
-      def places: .[] | ., (select(.kind == "race" or .kind == "different-barriers") | .other);
-      any(.kind == $kind) and all(places; (.file // "" | endswith($file)) and (.line | IN($lines[])))' log 2>&1)
-    [[ $found == true && $status != 0 ]]
-    result $? "$1: $name is reported as $kind at line $lines" "exit status $status" "$err"
+    # Without optimization, GCC runs a `simd` loop on one lane.
+    [[ $1 != *-fopenmp*-O0 || ($name != simd_* && $name != safelen) ]] || continue
+    finds "$1: $name is reported as $kind at line $lines" "$3" wrong "$name" --check=all
+    # Compiling all of libgomp for each case would take too long.
+    [ "$3" != offloaded ] || continue
+    NVPTX_CPU_NATIVE=always finds 'and in generated code' "$3" wrong "$name" --check=all
+    case $kind in out-of-bounds | use-after-* | stack-overflow)
+      NVPTX_CPU_NATIVE=always finds 'where the memory check alone is made inline' "$3" wrong "$name" --check ;;
+    esac
   done 3< <(marks "$2")
 }
 

@@ -80,6 +80,70 @@ CASE(in_place) {
     OR(a, b)[i] = a[i - 1] + a[i + 1] + 1; // in_place: race
 }
 
+CASE(gang_private) {
+  float scratch[2];
+#pragma acc parallel loop gang num_gangs(1) private(scratch) copy(b[:n])
+  for (int row = 0; row < 1; row++)
+#pragma acc loop vector OR(, private(scratch))
+    for (int i = 0; i < n; i++) {
+      scratch[zero] = i, b[i] = scratch[2 * zero]; // gang_private: race
+    }
+}
+
+CASE(vector_sum) {
+#pragma acc parallel loop vector num_gangs(1) copy(b[:1])
+  for (int i = 0; i < 32; i++) {
+    OR(, _Pragma("acc atomic"))
+    b[0] += 1; // vector_sum: race
+  }
+}
+
+CASE(private_for_firstprivate) {
+  float offset[2] = {10, 10};
+#pragma acc parallel OR(private, firstprivate)(offset) copy(b[:n])
+#pragma acc loop gang vector
+  for (int i = 0; i < n; i++) b[i] = 1 + offset[i & 1]; // private_for_firstprivate: unset-value
+}
+
+CASE(async_overrun) {
+#pragma acc parallel loop copyin(a[:n]) copyout(b[:n]) async(zero + 1) wait(2)
+  for (int i = 0; i < n; i++) b[i] = a[i + OR(1, 0)] + 1; // async_overrun: out-of-bounds
+#pragma acc wait
+  if (b[7] != 1) abort();
+}
+
+CASE(two_queues) {
+#pragma acc data copy(a[:n], b[:n])
+  {
+#pragma acc parallel loop present(a[:n]) async(1)
+    for (int i = 0; i < n; i++) a[i] = i + 1; // two_queues: race
+#pragma acc parallel loop present(a[:n], b[:n]) async(2) OR(, wait(1))
+    for (int i = 0; i < n; i++) b[i] = a[i]; // two_queues: race
+#pragma acc wait
+  }
+}
+
+CASE(two_halves) { // two_halves: none
+#pragma acc data copy(a[:n]) copyin(b[:n])
+  {
+    for (int half = 0; half < 2; half++)
+#pragma acc parallel loop present(a[:n], b[:n]) async(half)
+      for (int i = half * n / 2; i < (half + 1) * n / 2; i++) a[i] = b[n - 1 - i] + 1;
+#pragma acc wait
+  }
+}
+
+float drag;
+#pragma acc declare create(drag)
+
+CASE(declared) {
+  drag = 2;
+  /* GCC drops an `update` directive for such a scalar. */
+  OR(, acc_update_device(&drag, sizeof drag));
+#pragma acc parallel loop copy(b[:n])
+  for (int i = 0; i < n; i++) b[i] = drag + 1; // declared: unset-value
+}
+
 CASE(all_levels) { // all_levels: none
   double sum = 0;
   int largest = 0;
@@ -95,4 +159,11 @@ CASE(all_levels) { // all_levels: none
 #pragma acc parallel loop num_gangs(4) reduction(max: largest)
   for (int i = 0; i < n; i++) largest = i > largest ? i : largest;
   if (sum != N || largest != N - 1) abort();
+}
+
+CASE(sent_and_unused) { // sent_and_unused: none
+#pragma acc enter data copyin(a[:n])
+#pragma acc exit data delete(a[:n])
+#pragma acc parallel loop copy(b[:n])
+  for (int i = 0; i < n; i++) b[i] = i;
 }

@@ -80,3 +80,11 @@ CASE(total) { // total: none
   }
   if (T == 0) atomic_add(b, scratch[0]);
 }
+
+/* The target is older than sm_70, so the lanes of a warp run in step. */
+CASE(lockstep) { // lockstep: none
+  volatile local int *own = scratch;
+  own[T] = T;
+  for (int gap = 16; gap > 0; gap /= 2) own[T] += own[T ^ gap];
+  b[I] = own[T];
+}

@@ -15,6 +15,7 @@ int table[8], counter;
 #define APART __attribute__((noinline))
 APART static int descend(int i) { volatile int v[256]; v[i] = i; return i ? descend(i - 1) + v[i] : 0; } // recursion: stack-overflow
 APART int leaf(int i) { volatile int v[OR(40000, 400)]; v[i] = i; return v[i]; } // large_frame: stack-overflow
+APART int small(int i) { volatile int v[2]; v[i] = i; return v[i] + omp_get_thread_num(); }
 #pragma omp end declare target
 
 CASE(one_too_many) {
@@ -190,6 +191,41 @@ CASE(two_locks) {
   }
 }
 
+CASE(simd_sum) {
+  int sum = 0;
+#pragma omp target simd map(sum, a[:n]) OR(, reduction(+: sum))
+  for (int i = 0; i < 32; i++) sum += i + a[i]; // simd_sum: race
+}
+
+CASE(safelen) {
+#pragma omp target simd safelen(OR(16, 8)) map(a[:n])
+  for (int i = 8; i < n; i++) a[i] = a[i - 8] + 1; // safelen: race
+}
+
+CASE(commented_atomic) {
+#pragma omp target teams distribute parallel for map(b[:1])
+  for (int i = 0; i < n; i++) {
+    OR(, _Pragma("omp atomic"))
+    // #pragma omp atomic
+    b[0] += i; // commented_atomic: race
+  }
+}
+
+CASE(nowait_overrun) {
+#pragma omp target map(to: a[:n], c[:n]) map(from: b[:n]) nowait depend(out: b)
+  for (int i = 0; i < n; i++) b[i] = a[i + OR(1, 0)] + c[i + OR(1, 0)]; // nowait_overrun: out-of-bounds
+#pragma omp taskwait
+}
+
+CASE(unset_private) {
+#pragma omp target parallel for map(b[:n])
+  for (int i = 0; i < n; i++) {
+    volatile int own[8];
+    own[zero] = i;
+    b[i] = own[zero + OR(1, 0)] * 3; // unset_private: unset-value
+  }
+}
+
 struct padded {
   char tag;
   double value;
@@ -282,4 +318,9 @@ CASE(runtime) { // runtime: none
 #pragma omp for simd reduction(+: sum)
     for (int i = 0; i < n; i++) sum += a[i];
   }
+}
+
+CASE(frames_in_lanes) { // frames_in_lanes: none
+#pragma omp target simd map(b[:n])
+  for (int i = 0; i < n; i++) b[i] = small(i % 2);
 }

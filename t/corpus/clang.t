@@ -1,7 +1,7 @@
 #!/bin/bash
 # Clang's code links with GCC's start-up code and newlib, and nvlink takes the result.
 . "$(dirname "$0")/../lib.sh"
-. "$T/link/lib.sh"
+. "$T/ld/lib.sh"
 need_peers corpus cuda13
 need_commands clang-19
 lib=$PEERS/corpus/lib
@@ -14,7 +14,7 @@ compile() {
 }
 
 for case in clang-constructor:0 weak-undefined:3 clang-calls-newlib:0; do
-  compile "$T/link/${case%:*}.c" "${case%:*}.o"
+  compile "$T/ld/${case%:*}.c" "${case%:*}.o"
   exits "${case%:*}" "${case#*:}" "${case%:*}.o" "${libraries[@]}"
 done
 exits 'constructors under --gc-sections' 0 --gc-sections clang-constructor.o "${libraries[@]}"
@@ -34,7 +34,7 @@ END
 done
 exits 'priorities, and destructors' $'abcd-z\n0' order2.o order1.o "${libraries[@]}"
 
-compile "$T/link/dotted-name.c" dotted.s -O0 -g
+compile "$T/ld/dotted-name.c" dotted.s -O0 -g
 ok 'the assembler makes a usable object of dotted names' nvptx-as --verify --cuda-path="$PEERS/cuda13" dotted.s -o dotted.o
 exits 'and so does the linker' $'main\nhi\n0' dotted.s "${libraries[@]}"
 
@@ -47,9 +47,9 @@ compile order1.c order1.o -g -O0
 nvptx-ld --merge order2.o order1.o "${libraries[@]}" -o merged
 ptxas_takes 'DWARF that describes an overridden function' merged -g
 
-try nvptx-ld "$T/link/child-launch.ptx" -L"$PEERS/cuda13/lib" -lcudadevrt
+try nvptx-ld "$T/ld/child-launch.ptx" -L"$PEERS/cuda13/lib" -lcudadevrt
 has 'libcudadevrt.a' "$status $err" '1 ' 'machine code for nvlink or the driver to add' '--ignore-unresolved-symbol=NAME'
-nvptx-ld "$T/link/child-launch.ptx" --merge --ignore-unresolved-symbol=__cudaCDP2LaunchDeviceV2 -o child.ptx
+nvptx-ld "$T/ld/child-launch.ptx" --merge --ignore-unresolved-symbol=__cudaCDP2LaunchDeviceV2 -o child.ptx
 "$PEERS/cuda13/bin/ptxas" -c --gpu-name sm_75 child.ptx -o child.cubin
 ok 'and that advice works' "$PEERS/cuda13/bin/nvlink" -arch sm_75 child.cubin -L"$PEERS/cuda13/lib" -lcudadevrt -o child
 finish

@@ -13,7 +13,10 @@ grep -oE '\bcu[A-Z]\w+ *\(' all.i | tr -d ' (' | grep -vx cuGetProcAddress_v2_pt
 nm -D --defined-only "$LIBRARY" | awk '{ print $3 }' | sort >exported
 ok 'the header has hundreds of functions' test "$(wc -l <declared)" -gt 600
 is 'each is exported' "$(comm -23 declared exported)" ''
-is 'and nothing else but the profiler' "$(comm -13 declared exported | xargs)" 'cuProfilerStart cuProfilerStop'
+grep -hoE 'CUDAAPI cu\w+' "$include"/cuda{GL,EGL,VDPAU}.h | cut -d ' ' -f 2 | grep -v WGL | sort -u >graphics
+is 'so is each of the headers for graphics' "$(comm -23 graphics exported)" ''
+is 'and nothing else but the profiler' "$(sed -E 's/_v2(_pt..)?$//' exported | sort -u | comm -13 graphics - | comm -13 declared - | xargs)" \
+  'cuProfilerInitialize cuProfilerStart cuProfilerStop'
 
 # The typedefs have a name for each release that changed a function. cuGetProcAddress must know them
 # all, and give another function from the release on which one of ours gained an argument that we read.
@@ -24,7 +27,10 @@ perl -0777 -ne '
     $counts{$name}{$version} = $4 eq "void" ? 0 : 1 + ($4 =~ tr/,//);
     print qq[if (cuGetProcAddress("$name", &f, $version, $flags, 0) || !f) puts("no $name");\n];
   }
-  for $name (qw(cuCtxCreate cuCtxGetDevice cuCtxSynchronize cuGetProcAddress cuMemPrefetchAsync cuStreamGetCtx)) {
+  for $name (qw(cuCtxCreate cuCtxGetDevice cuCtxSynchronize cuGetProcAddress cuMemPrefetchAsync cuStreamGetCtx
+    cuGraphAddDependencies cuGraphAddNode cuGraphExecUpdate cuGraphGetEdges cuGraphNodeGetDependencies
+    cuGraphNodeGetDependentNodes cuGraphRemoveDependencies cuMemcpy3DBatchAsync cuMemcpyBatchAsync
+    cuStreamBeginCapture cuStreamGetCaptureInfo cuStreamUpdateCaptureDependencies)) {
     @versions = sort { $a <=> $b } keys %{$counts{$name}};
     for (1 .. $#versions) {
       ($old, $new) = @versions[$_ - 1, $_];
@@ -37,10 +43,6 @@ grep -oE 'CUDA_ERROR_\w+ =' all.i | sort -u |
   sed -E 's/(.*) =/if (cuGetErrorName(\1, \&s) || strcmp(s, "\1")) puts("no \1");/; $a puts("done"); }' >>lookup.c
 ok 'a client of every name builds' cc -I"$include" lookup.c "$LIBRARY" -o lookup
 is 'and finds each function in each version, and each error' "$(nvptx-emulate ./lookup)" 'done'
-
-echo 'int cudaGetDeviceCount(int *); int main(void) { int count; return cudaGetDeviceCount(&count) != 0; }' >runtime.c
-cc runtime.c "$PEERS"/cuda13/lib/libcudart.so.13 -Wl,-rpath,"$PEERS/cuda13/lib" -o runtime
-fails "NVIDIA's runtime is told why it cannot work" 1 'uses the CUDA runtime (libcudart)' nvptx-emulate ./runtime
 
 run_cases -DWITH_CUDA_H -I"$include"
 finish

@@ -31,4 +31,13 @@ for mode in none speed size; do
   ok 'and a stripped library' same "$PWD/k.so"
 done
 ok 'nvptx-verify takes the library' nvptx-verify --cuda-path="$PEERS/cuda13" --link k.so
+if [ -x "$PEERS/nvcc/bin/nvcc" ]; then
+  echo '__global__ void nothing() {} int main() { nothing<<<1, 1>>>(); }' >plain.cu
+  for rdc in false true; do
+    "$PEERS/nvcc/bin/nvcc" -rdc=$rdc plain.cu -o plain
+    is "a program of nvcc -rdc=$rdc draws no warning" "$(nvptx-extract -l plain 2>&1 | wc -l)" 2
+  done
+else
+  skip "needs \$PEERS/nvcc"
+fi
 finish

@@ -1,5 +1,6 @@
 #!/bin/bash
 # The pipeline, installed from a `cargo package` and by `cargo install --git`.
+# It runs no command of $BIN.
 . "$(dirname "$0")/../lib.sh"
 . "$T/installed.sh"
 need_commands cargo git tar make
@@ -23,7 +24,7 @@ ok 'the packages build by themselves' \
   cargo_install --config patch.toml --path packages/nvptx-filters --root from-package
 check_pipeline package from-package/bin
 # Cargo installs no library.
-find "$BIN" -maxdepth 1 -name '*.so' -exec cp -t from-package/bin {} +
+find "$BIN" -maxdepth 1 \( -name '*.so' -o -name '*.a' \) -exec cp -t from-package/bin {} +
 ok 'and hold all that make install needs' \
   make -C packages/nvptx-filters install CARGO=true BIN="$PWD/from-package/bin" PREFIX="$PWD/from-make" DESTDIR=
 check_pipeline "the package's make install" from-make/bin

@@ -1,7 +1,7 @@
 #!/bin/bash
 # With --merge the torture tests pass as before, and ptxas takes each module as a whole program.
 . "$(dirname "$0")/../lib.sh"
-. "$T/link/lib.sh"
+. "$T/ld/lib.sh"
 . "$ROOT/scripts/corpus-cases.sh"
 need_peers corpus cuda13
 
@@ -16,6 +16,6 @@ for LDFLAGS in --merge '--merge --gc-sections'; do
   done
 done
 
-nvptx-extract "$PEERS/cuda13/lib/libcudadevrt.a" | nvptx-ld --merge - "$T/link/child-launch.ptx" -o runtime.ptx
+nvptx-extract "$PEERS/cuda13/lib/libcudadevrt.a" | nvptx-ld --merge - "$T/ld/child-launch.ptx" -o runtime.ptx
 ok "nvcc's code from NVIDIA's own library" nvptx-verify --cuda-path="$PEERS/cuda13" --link runtime.ptx
 finish

@@ -30,6 +30,9 @@ comparable() {
   without_table "$1" | sed 's/^\.weak \(\.func s[0-9]*;\)/.extern \1/'
 }
 
+object first.o T:first
+ok 'one module links' nvptx-none-ld first.o -o ours.out
+
 linked=0 refused=0 tables=0
 for seed in $(seq "${SEEDS:-400}"); do
   RANDOM=$seed

@@ -24,7 +24,8 @@ compare() {
 
 for folder in programs torture torture-mgomp options offload; do
   count=0
-  for source in "$corpus/$folder"/*.s; do
+  mapfile -t sources < <(printf '%s\n' "$corpus/$folder"/*.s | sed -n "1~${SLICE:-1}p")
+  for source in "${sources[@]}"; do
     lib=$corpus/lib
     case $source in */torture-mgomp/* | */options/mgomp.s | */offload/[!o]*) lib=$lib/mgomp ;; esac
     if [ "$folder" = offload ]; then

@@ -1,5 +1,6 @@
 #!/bin/bash
 # Holds every declaration of src/tools/run/cuda/api.rs, and the stand-in driver, to NVIDIA's cuda.h.
+# It runs no command of $BIN.
 . "$(dirname "$0")/../lib.sh"
 need_peers cuda13 driver
 need_commands cc nm perl

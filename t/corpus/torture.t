@@ -5,7 +5,7 @@
 need_peers corpus
 
 for suite in options torture-mgomp torture; do
-  ok "corpus/$suite passes" "$ROOT/scripts/torture" "$suite"
+  SLICE=1 ok "corpus/$suite passes" "$ROOT/scripts/torture" "$suite"
   tail -n 2 <<<"$out" | sed 's/^/# /'
 done
 

@@ -7,7 +7,8 @@
 # A source may be negated (!T), select a part (000000ff.b0), be a constant (=0xe8), or be the word in
 # memory that an atomic works on ([00000001]), whose new value is then the last result. cc0 or cc1
 # is the carry flag, before or after. Two results are written d|p. Sources are read from memory, so
-# that no compiler folds them. A line `.target sm_80` says which GPUs have the instructions.
+# that no compiler folds them. A line `.target sm_80` says which GPUs have the instructions, and
+# `.version 9.5` which PTX, if that is newer. A register after a `-` is negated.
 
 function bits(value) { sub(/\..*/, "", value); return length(value) * 4 }
 
@@ -19,7 +20,7 @@ function source(value, name,    negation, selector, width) {
     code = code "  st.global.b" bits(value) " [cell], " name ";\n"
     return "[cell]"
   }
-  negation = sub(/^!/, "", value) ? "!" : ""
+  negation = sub(/^!/, "", value) ? "!" : sub(/^-/, "", value) ? "-" : ""
   if (value ~ /^[TF]$/) {
     source(value == "T" ? "00000001" : "00000000", name "w")
     code = code "  .reg .pred " name ";\n  setp.ne.b32 " name ", " name "w, 0;\n"
@@ -29,7 +30,7 @@ function source(value, name,    negation, selector, width) {
   width = bits(value)
   inputs = inputs (count ? ", " : "") "0x" substr(value, 1, width / 4)
   code = code "  .reg .b" width " " name ";\n  ld.volatile.global.b" width " " name ", [inputs+" 8 * count++ "];\n"
-  return name selector
+  return negation name selector
 }
 
 # Declares a result, and arranges for it to be printed.
@@ -55,6 +56,7 @@ function bytes(text,    i, list) {
 
 BEGIN { for (i = 32; i < 127; i++) byte[sprintf("%c", i)] = i }
 /^\.target/ { target = $2 }
+/^\.version/ { version = $2 }
 /^(#|\.|$)/ { next }
 
 {
@@ -93,7 +95,7 @@ BEGIN { for (i = 32; i < 127; i++) byte[sprintf("%c", i)] = i }
 }
 
 END {
-  print ".version " (target == "sm_100" ? "8.8" : target == "sm_90" ? "8.0" : "7.8") "\n.target " target "\n.address_size 64"
+  print ".version " (version ? version : target == "sm_100" ? "8.8" : target == "sm_90" ? "8.0" : "7.8") "\n.target " target "\n.address_size 64"
   print ".extern .func (.param .b32 count) vprintf (.param .b64 format, .param .b64 arguments);"
   print ".visible .global .align 8 .b64 cell;\n.visible .global .align 8 .b64 inputs[] = {" inputs "};"
   print formats ".visible .entry __main (.param .b64 status, .param .b32 argc, .param .b64 argv)\n{"

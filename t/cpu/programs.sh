@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The CPU device's own test programs, for t/cpu-*.t and scripts/check-gpu. Needs $T.
+# The CPU device's own test programs, for t/cpu/*.t and scripts/check-gpu. Needs $T.
 #
 # t/cpu/programs/NAME.ptx defines `test` and is linked with t/cpu/support.ptx. Its `// => TEXT`
 # comments are its output, and `// lanes: N` says how to launch it. t/cpu/edges/NAME.txt is a table

@@ -45,6 +45,7 @@ static CUdeviceptr new_word(unsigned value) {
   CUdeviceptr word;
   OK(cuMemAlloc(&word, sizeof value));
   OK(cuMemcpyHtoD(word, &value, sizeof value));
+  OK(cuStreamSynchronize(NULL));
   return word;
 }
 
@@ -60,6 +61,37 @@ static unsigned word_at(CUdeviceptr word) {
   OK(cuMemcpyDtoH(&value, word, sizeof value));
   return value;
 }
+
+static CUstream new_stream(unsigned flags) {
+  CUstream stream;
+  OK(cuStreamCreate(&stream, flags));
+  return stream;
+}
+
+static CUevent new_event(void) {
+  CUevent event;
+  OK(cuEventCreate(&event, 0));
+  return event;
+}
+
+/* Holds up a stream, and returns the word that ends the wait. */
+static volatile unsigned *hold_up(CUstream stream) {
+  volatile unsigned *gate = new_pinned_word();
+  OK(launch("wait", stream, 0, (CUdeviceptr)gate));
+  return gate;
+}
+
+/* A kernel of work.ptx, loaded anew. */
+static CUfunction work(const char *name) {
+  CUmodule more;
+  CUfunction function;
+  OK(cuModuleLoad(&more, "work.ptx"));
+  OK(cuModuleGetFunction(&function, more, name));
+  return function;
+}
+
+/* One thread, with pointers to the parameters. */
+#define RUN(function, stream, ...) cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){__VA_ARGS__}, NULL)
 
 struct test { const char *name; void (*run)(void); };
 #define CASE(name) {#name, name}

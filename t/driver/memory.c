@@ -85,6 +85,9 @@ static void limits(void) {
   FAILS(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, 1 << 20), INVALID_VALUE);
   OK(cuCtxGetLimit(&size, CU_LIMIT_STACK_SIZE));
   IS(size, 4096);
+  OK(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, 2 << 20));
+  OK(cuLaunchKernel(kernel("greet"), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+  FAILS(cuCtxSetLimit(CU_LIMIT_PRINTF_FIFO_SIZE, 4 << 20), INVALID_VALUE);
 }
 
 static void memory_runs_out_and_comes_back(void) {
@@ -164,7 +167,7 @@ static void rectangles(void) {
   OK(memcmp(back, ".,.,.," ".,.ef," ".,.hi,", sizeof back));
   out.srcY = 1;
   FAILS(cuMemcpy2D(&out), INVALID_VALUE);
-  in.srcPitch = 1;
+  in.srcPitch = 2;
   FAILS(cuMemcpy2D(&in), INVALID_VALUE);
 }
 
@@ -180,7 +183,9 @@ static void cuboids(void) {
                           .WidthInBytes = 2, .Height = 2, .Depth = 2};
   OK(cuMemcpy3D(&corner));
   OK(strcmp(back, "noqrwxz!"));
-  corner.srcZ = 2;
+  corner.srcZ = 0, corner.srcY = 2;
+  FAILS(cuMemcpy3D(&corner), INVALID_VALUE);
+  corner.srcZ = 2, corner.srcY = 1;
   FAILS(cuMemcpy3D(&corner), INVALID_VALUE);
 }
 
@@ -227,7 +232,7 @@ static void registered_memory(void) {
   FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
 }
 
-static void another_device_is_reached_only_by_copies(void) {
+static void another_device_is_reached_by_copies(void) {
   int ordinal;
   start(1);
   CUdeviceptr far = new_word(42);
@@ -250,7 +255,115 @@ static void the_host_cannot_follow_a_device_pointer(void) {
   IS(WIFSIGNALED(status), 1);
 }
 
-MAIN(CASE(before_initialization), CASE(devices), CASE(stack_of_contexts), CASE(primary_context), CASE(limits),
+static void a_kernel_cannot_write_beside_registered_memory(void) {
+  static _Alignas(64) unsigned words[16];
+  CUdeviceptr inside;
+  for (int offset = -4; offset <= 8; offset += 12) {
+    start(0);
+    OK(cuMemHostRegister(words + 4, 8, 0));
+    OK(cuMemHostGetDevicePointer(&inside, words + 4, 0));
+    OK(launch("add", NULL, 1, inside + 4) | launch("add", NULL, 1, inside + offset));
+    FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+    OK(cuCtxDestroy(context));
+  }
+  IS(words[3] | words[6], 0);
+  IS(words[5], 2);
+}
+
+static void a_peer_is_reached_once_that_is_enabled(void) {
+  int can;
+  start(1);
+  CUcontext peer = context;
+  CUdeviceptr early = new_word(1);
+  start(0);
+  OK(cuDeviceCanAccessPeer(&can, 0, 1));
+  IS(can, 1);
+  FAILS(cuCtxDisablePeerAccess(peer), PEER_ACCESS_NOT_ENABLED);
+  FAILS(cuCtxEnablePeerAccess(context, 0), INVALID_CONTEXT);
+  OK(cuCtxEnablePeerAccess(peer, 0));
+  FAILS(cuCtxEnablePeerAccess(peer, 0), PEER_ACCESS_ALREADY_ENABLED);
+  OK(cuCtxPushCurrent(peer));
+  CUdeviceptr late = new_word(2);
+  OK(cuCtxSynchronize());
+  OK(cuCtxPopCurrent(NULL));
+  OK(launch("add", NULL, 10, early) | launch("add", NULL, 10, late));
+  OK(cuCtxDisablePeerAccess(peer));
+  IS(word_at(early) + word_at(late), 23);
+  OK(launch("add", NULL, 1, late));
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+}
+
+static void a_copy_between_devices_takes_turns_with_both(void) {
+  start(1);
+  CUcontext peer = context;
+  CUdeviceptr far = new_word(1);
+  CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+  CUfunction add = kernel("add");
+  unsigned ten = 10;
+  OK(cuCtxSynchronize() | RUN(add, stream, &ten, &far));
+  start(0);
+  CUdeviceptr near = new_word(0);
+  OK(cuMemcpyPeer(near, context, far, peer, 4));
+  OK(RUN(add, stream, &ten, &far));
+  OK(cuStreamSynchronize(stream));
+  IS(word_at(near), 11);
+}
+
+static void a_large_upload_arrives_whole(void) {
+  enum { WORDS = 1300001 };
+  static unsigned sent[WORDS], back[WORDS];
+  CUdeviceptr array;
+  start(0);
+  OK(cuMemAlloc(&array, sizeof sent));
+  for (unsigned round = 0; round < 2; round++) {
+    for (unsigned i = 0; i < WORDS; i++) sent[i] = i + round;
+    OK(cuMemcpyHtoD(array, sent, sizeof sent));
+    memset(sent, 0, sizeof sent);
+    OK(cuMemcpyDtoH(back, array, sizeof back));
+    for (unsigned i = 0; i < WORDS; i++) IS(back[i], i + round);
+    new_stream(CU_STREAM_NON_BLOCKING);
+  }
+}
+
+static void the_last_to_detach_destroys_a_context(void) {
+  CUcontext same;
+  start(0);
+  OK(cuCtxAttach(&same, 0));
+  OK(cuCtxDetach(same));
+  OK(cuCtxSynchronize());
+  OK(cuCtxDetach(context));
+  FAILS(cuCtxSetCurrent(context), INVALID_CONTEXT);
+}
+
+static void only_pinned_memory_starts_with_zeros(void) {
+  unsigned *pinned;
+  CUdeviceptr managed, device;
+  start(0);
+  OK(cuMemHostAlloc((void **)&pinned, 4, 0) | cuMemAllocManaged(&managed, 4, CU_MEM_ATTACH_GLOBAL));
+  OK(cuMemAlloc(&device, 4));
+  IS(*pinned, 0);
+  IS(word_at(managed) != 0 && word_at(device) != 0, 1);
+}
+
+/* A process may have only 65,530 mappings. */
+static void a_hundred_thousand_managed_allocations(void) {
+  enum { COUNT = 100000 };
+  static CUdeviceptr words[COUNT];
+  start(0);
+  for (int i = 0; i < COUNT; i++) {
+    OK(cuMemAllocManaged(&words[i], 4, CU_MEM_ATTACH_GLOBAL));
+    *(int *)words[i] = i;
+  }
+  for (int i = 0; i < COUNT; i += 2) OK(cuMemFree(words[i]));
+  for (int i = 1; i < COUNT; i += 998) OK(launch("add", NULL, 7, words[i]));
+  OK(cuCtxSynchronize());
+  for (int i = 1; i < COUNT; i += 2) IS(*(int *)words[i], i + (i % 998 == 1 ? 7 : 0));
+}
+
+MAIN(CASE(a_hundred_thousand_managed_allocations), CASE(only_pinned_memory_starts_with_zeros),
+     CASE(a_kernel_cannot_write_beside_registered_memory), CASE(a_peer_is_reached_once_that_is_enabled),
+     CASE(a_copy_between_devices_takes_turns_with_both), CASE(a_large_upload_arrives_whole),
+     CASE(the_last_to_detach_destroys_a_context), CASE(before_initialization), CASE(devices), CASE(stack_of_contexts), CASE(primary_context), CASE(limits),
      CASE(memory_runs_out_and_comes_back), CASE(ranges), CASE(copies_are_checked), CASE(rectangles),
      CASE(cuboids), CASE(pinned_and_managed_memory_is_everywhere), CASE(registered_memory),
-     CASE(another_device_is_reached_only_by_copies), CASE(the_host_cannot_follow_a_device_pointer))
+     CASE(another_device_is_reached_by_copies), CASE(the_host_cannot_follow_a_device_pointer))

@@ -40,7 +40,7 @@ static void bad_images(void) {
   FAILS(cuModuleLoadData(&bad, user), INVALID_PTX);
   FAILS(cuModuleLoadData(&bad, "\177ELF\2\1\1"), NO_BINARY_FOR_GPU);
   FAILS(cuModuleLoad(&bad, "absent.ptx"), FILE_NOT_FOUND);
-  FAILS(launch("nonsense", NULL, 0, 0), INVALID_PTX);
+  FAILS(launch("texture", NULL, 0, 0), INVALID_PTX);
   OK(cuCtxSynchronize());
 }
 
@@ -68,16 +68,14 @@ static void the_linker_fills_in_its_logs(void) {
 }
 
 static void a_linked_image_can_be_kept(void) {
-  char both[sizeof user + sizeof definer];
   CUlinkState link;
   CUmodule first;
   void *image;
   size_t size;
   start(0);
-  memcpy(both, user, sizeof user);
-  memcpy(both + sizeof user, definer, sizeof definer);
   OK(cuLinkCreate(0, NULL, NULL, &link));
-  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, both, sizeof both - 1, NULL, 0, NULL, NULL));
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, user, sizeof user, NULL, 0, NULL, NULL));
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, definer, sizeof definer - 1, NULL, 0, NULL, NULL));
   OK(cuLinkComplete(link, &image, &size));
   void *copy = memcpy(malloc(size), image, size);
   OK(cuModuleLoadData(&first, image) | cuModuleLoadData(&module, image));
@@ -111,6 +109,33 @@ static void a_library_serves_every_context(void) {
   FAILS(cuLaunchKernel((CUfunction)add, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL), INVALID_HANDLE);
 }
 
+static void every_context_reaches_a_managed_variable(void) {
+  CUmodule own;
+  CUdeviceptr word;
+  start(0);
+  CUcontext first = context;
+  OK(cuModuleLoadData(&own, ".version 7.8 .target sm_75 .address_size 64 .global .attribute(.managed) .u32 word = 5;"));
+  OK(cuModuleGetGlobal(&word, NULL, own, "word"));
+  start(1);
+  OK(launch("add", NULL, 2, word));
+  OK(cuCtxSynchronize());
+  IS(*(unsigned *)word, 7);
+  OK(cuCtxDestroy(first));
+  OK(launch("add", NULL, 2, word));
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+}
+
+static void local_memory_counts_that_of_callees(void) {
+  int bytes;
+  start(0);
+  OK(cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel("add")));
+  IS(bytes, 0);
+  OK(cuModuleLoadData(&module, ".version 7.8 .target sm_75 .address_size 64 .func inner() { .local .b8 a[3000]; }"
+                               ".entry outer() { .local .b8 b[1000]; call inner; }"));
+  OK(cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, kernel("outer")));
+  IS(bytes / 100, 40);
+}
+
 static void parameters_in_a_buffer(void) {
   size_t offset, size;
   start(0);
@@ -119,6 +144,8 @@ static void parameters_in_a_buffer(void) {
   struct { unsigned amount; CUdeviceptr word; } buffer = {1, new_word(0)};
   void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
   FAILS(cuLaunchKernel(kernel("add"), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, extra), INVALID_VALUE);
+  size = sizeof buffer + 8;
+  FAILS(cuLaunchKernel(kernel("add"), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, extra), LAUNCH_OUT_OF_RESOURCES);
   size = sizeof buffer;
   OK(cuLaunchKernel(kernel("add"), 2, 3, 5, 7, 11, 13, 0, NULL, NULL, extra));
   FAILS(cuLaunchKernel(kernel("add"), 1, 1, 1, 1, 1, 1, 0, NULL, extra, extra), INVALID_VALUE);
@@ -150,7 +177,7 @@ static void occupancy(void) {
   OK(cuFuncGetAttribute(&value, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, kernel("tile")));
   IS(value, 1024);
   OK(cuOccupancyMaxPotentialBlockSize(&grid, &block, kernel("add"), NULL, 0, 0));
-  IS(grid, 6);
+  IS(grid, 8);
   IS(block, 256);
   OK(cuOccupancyMaxPotentialBlockSize(&grid, &block, kernel("tile"), NULL, 0, 0));
   IS(block, 64);
@@ -174,9 +201,66 @@ static void functions_are_found_by_version(void) {
   IS(device, 1);
   OK(latest(&context, NULL, 0, 0) | cuCtxGetDevice(&device));
   IS(device, 0);
-  FAILS(cuGraphCreate(NULL, 0), NOT_SUPPORTED);
+  FAILS(cuDestroyExternalMemory(NULL), NOT_SUPPORTED);
 }
 
-MAIN(CASE(names), CASE(bad_images), CASE(the_linker_fills_in_its_logs), CASE(a_linked_image_can_be_kept),
+static void a_kernel_has_attributes_without_a_context(void) {
+  CUlibrary library;
+  CUkernel tile;
+  int bytes;
+  OK(cuInit(0));
+  OK(cuLibraryLoadFromFile(&library, "kernels.ptx", NULL, NULL, 0, NULL, NULL, 0));
+  OK(cuLibraryGetKernel(&tile, library, "tile"));
+  FAILS(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1 << 20, tile, 1), INVALID_VALUE);
+  OK(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 60000, tile, 1));
+  OK(cuKernelGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, tile, 1));
+  IS(bytes, 60000);
+  for (int device = 0; device < 2; device++) {
+    start(device);
+    IS(cuLaunchKernel((CUfunction)tile, 1, 1, 1, 1, 1, 1, 60000, NULL, NULL, NULL), device ? 0 : CUDA_ERROR_INVALID_VALUE);
+  }
+  OK(cuLibraryGetModule(&module, library));
+  FAILS(cuModuleUnload(module), NOT_PERMITTED);
+}
+
+static void the_oldest_way_to_launch(void) {
+  start(0);
+  CUfunction add = kernel("add");
+  CUdeviceptr word = new_word(0);
+  OK(cuFuncSetBlockShape(add, 2, 1, 1) | cuParamSetSize(add, 16));
+  /* The bits of this number are 1. */
+  OK(cuParamSetf(add, 0, 0x1p-149f) | cuParamSetv(add, 8, &word, sizeof word));
+  OK(cuLaunchGrid(add, 3, 5));
+  IS(word_at(word), 30);
+}
+
+static void the_blocks_of_a_cooperative_launch_meet(void) {
+  int each, multiprocessors;
+  start(0);
+  CUfunction meet = work("meet");
+  CUdeviceptr word = new_word(0);
+  void *parameters[] = {&word};
+  OK(cuOccupancyMaxActiveBlocksPerMultiprocessor(&each, meet, 1, 0));
+  OK(cuDeviceGetAttribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 0));
+  unsigned blocks = each * multiprocessors;
+  FAILS(cuLaunchCooperativeKernel(meet, blocks + 1, 1, 1, 1, 1, 1, 0, NULL, parameters),
+        COOPERATIVE_LAUNCH_TOO_LARGE);
+  for (int round = 0; round < 2; round++) OK(cuLaunchCooperativeKernel(meet, blocks, 1, 1, 1, 1, 1, 0, NULL, parameters));
+  IS(word_at(word), 2 * blocks * blocks);
+  OK(RUN(meet, NULL, &word));
+  FAILS(cuCtxSynchronize(), LAUNCH_FAILED);
+}
+
+static void reserved_shared_memory_is_apart_from_variables(void) {
+  start(0);
+  CUdeviceptr word = new_word(0);
+  OK(RUN(work("reserved"), NULL, &word));
+  IS(word_at(word), 12);
+}
+
+MAIN(CASE(a_kernel_has_attributes_without_a_context), CASE(the_oldest_way_to_launch),
+     CASE(the_blocks_of_a_cooperative_launch_meet), CASE(reserved_shared_memory_is_apart_from_variables),
+     CASE(names), CASE(bad_images), CASE(the_linker_fills_in_its_logs), CASE(a_linked_image_can_be_kept),
      CASE(a_library_serves_every_context), CASE(parameters_in_a_buffer), CASE(launches_that_a_gpu_refuses),
-     CASE(occupancy), CASE(functions_are_found_by_version))
+     CASE(every_context_reaches_a_managed_variable), CASE(occupancy),
+     CASE(local_memory_counts_that_of_callees), CASE(functions_are_found_by_version))

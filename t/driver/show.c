@@ -1,4 +1,4 @@
-/* A client whose output t/emulate.t looks at. */
+/* A client whose output t/emulate/emulate.t looks at. */
 #include <malloc.h>
 #include "client.h"
 
@@ -43,6 +43,19 @@ static void add(void) {
   OK(cuMemsetD8(word, 0, 4));
 }
 
+/* A kernel adds to words on the host's stack and heap, and the host reads device memory itself. */
+static void unified(void) {
+  unsigned on_stack = 1, *on_heap = calloc(1, sizeof *on_heap);
+  start(0);
+  CUdeviceptr word = new_word(5);
+  OK(launch("add", NULL, 2, (CUdeviceptr)&on_stack) | launch("add", NULL, 4, (CUdeviceptr)on_heap));
+  OK(launch("add", NULL, 1, word));
+  OK(cuCtxSynchronize());
+  printf("%d: %u %u %u ", attribute(88), on_stack, *on_heap, *(unsigned *)word);
+  OK(launch("add", NULL, 1, getenv("MISALIGNED") ? (CUdeviceptr)on_heap + 1 : 1ull << 60));
+  print_status(cuCtxSynchronize());
+}
+
 static void hang(void) {
   start(0);
   OK(launch("wait", NULL, 0, new_word(0)));
@@ -55,6 +68,27 @@ static void stack(void) {
   if (getenv("STACK")) OK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, atoi(getenv("STACK"))));
   OK(launch("k", NULL, 0, 0));
   print_status(cuCtxSynchronize());
+}
+
+/* Links the file `image`, with at most $MOST registers if that is set, and launches k with $THREADS threads. */
+static void resources(void) {
+  CUjit_option option = CU_JIT_MAX_REGISTERS;
+  void *most = (void *)(size_t)atoi(getenv("MOST") ? getenv("MOST") : "0"), *image;
+  static char text[1 << 16];
+  CUlinkState link;
+  int registers, threads;
+  size_t size = fread(text, 1, sizeof text, fopen("image", "rb"));
+  OK(cuInit(0) | create_context(&context, 0));
+  OK(cuLinkCreate(1, &option, &most, &link));
+  OK(cuLinkAddData(link, CU_JIT_INPUT_PTX, text, size, NULL, 0, NULL, NULL));
+  OK(cuLinkComplete(link, &image, &size));
+  OK(cuModuleLoadData(&module, memcpy(malloc(size), image, size)));
+  OK(cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel("k")));
+  OK(cuFuncGetAttribute(&threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, kernel("k")));
+  printf("%d registers, at most %d ", registers, threads);
+  size = 0;
+  print_status(cuLaunchKernel(kernel("k"), 1, 1, 1, atoi(getenv("THREADS")), 1, 1, 0, NULL, (void *[]){&size, &size}, NULL));
+  OK(cuCtxSynchronize());
 }
 
 static void print(void) {
@@ -93,4 +127,4 @@ static void grow(void) {
   printf("%ld %ld\n", ((long)mallinfo2().uordblks - heap) / 1024, resident_kilobytes() - resident);
 }
 
-MAIN(CASE(device), CASE(load), CASE(add), CASE(hang), CASE(stack), CASE(print), CASE(grow))
+MAIN(CASE(device), CASE(load), CASE(add), CASE(unified), CASE(hang), CASE(stack), CASE(resources), CASE(print), CASE(grow))

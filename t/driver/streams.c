@@ -1,19 +1,7 @@
 /* Streams, events, callbacks, faults, and the client's threads. No case depends on how long anything
    takes: the kernel `wait` holds up its stream until the host lets it go. */
+#include <fenv.h>
 #include "client.h"
-
-static CUstream new_stream(unsigned flags) {
-  CUstream stream;
-  OK(cuStreamCreate(&stream, flags));
-  return stream;
-}
-
-/* Returns the word that ends the wait. */
-static volatile unsigned *hold_up(CUstream stream) {
-  volatile unsigned *gate = new_pinned_word();
-  OK(launch("wait", stream, 0, (CUdeviceptr)gate));
-  return gate;
-}
 
 static void launches_are_asynchronous(void) {
   start(0);
@@ -205,11 +193,6 @@ static void calls_from_atexit(void) {
   exit(1);
 }
 
-static void exit_while_a_kernel_runs(void) {
-  start(0);
-  hold_up(NULL);
-}
-
 static void the_child_of_a_fork_is_refused(void) {
   int status;
   start(0);
@@ -219,9 +202,110 @@ static void the_child_of_a_fork_is_refused(void) {
   FAILS(WEXITSTATUS(status), NOT_INITIALIZED);
 }
 
-MAIN(CASE(launches_are_asynchronous), CASE(the_default_stream_takes_turns),
+static void a_host_that_spins_on_pinned_memory_is_served(void) {
+  start(0);
+  volatile unsigned *sum = new_pinned_word();
+  for (unsigned round = 1; round <= 300; round++) {
+    OK(launch("add", NULL, 1, (CUdeviceptr)sum));
+    while (*sum != round) usleep(10);
+  }
+}
+
+static void a_host_that_polls_with_copies_is_served(void) {
+  unsigned seen = 0;
+  start(0);
+  CUstream worker = new_stream(CU_STREAM_NON_BLOCKING), side = new_stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr flag = new_word(0), other = new_word(0);
+  OK(cuCtxSynchronize() | launch("add", worker, 1, flag));
+  while (!seen) OK(launch("add", side, 1, other) | cuMemcpyDtoHAsync(&seen, flag, 4, side));
+}
+
+static void kernels_may_spin_on_each_other(void) {
+  start(0);
+  CUstream first = new_stream(0), second = new_stream(0);
+  for (int waits_for_both = 0; waits_for_both < 2; waits_for_both++) {
+    CUdeviceptr gate = new_word(0);
+    OK(launch("add", first, 1, gate) | launch("wait", second, 0, gate));
+    OK(waits_for_both ? cuCtxSynchronize() : cuStreamSynchronize(second));
+    IS(word_at(gate), 1);
+  }
+}
+
+static void a_stream_waits_for_a_word(void) {
+  start(0);
+  CUstream first = new_stream(0), second = new_stream(0);
+  CUdeviceptr flag = new_word(-1);
+  volatile unsigned *sum = new_pinned_word(), *gate = hold_up(first);
+  OK(cuStreamWriteValue32(first, flag, 2, 0));
+  /* The comparison is cyclic, so all ones come before 1. */
+  OK(cuStreamWaitValue32(second, flag, 1, CU_STREAM_WAIT_VALUE_GEQ) | launch("add", second, 1, (CUdeviceptr)sum));
+  FAILS(cuStreamQuery(second), NOT_READY);
+  usleep(20000);
+  IS(*sum, 0);
+  *gate = 1;
+  OK(cuStreamSynchronize(second));
+  IS(*sum, 1);
+  FAILS(cuStreamWaitValue32(second, flag + 1, 1, 0), INVALID_VALUE);
+}
+
+static void an_event_may_cover_a_whole_context(void) {
+  start(0);
+  CUcontext first = context;
+  CUevent event = new_event();
+  volatile unsigned *sum = new_pinned_word();
+  OK(launch("add", new_stream(CU_STREAM_NON_BLOCKING), 3, (CUdeviceptr)sum) | cuCtxRecordEvent(first, event));
+  start(1);
+  CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+  OK(cuCtxWaitEvent(context, event) | cuLaunchHostFunc(stream, twice, (void *)sum) | cuStreamSynchronize(stream));
+  IS(*sum, 6);
+  FAILS(cuEventCreate(&event, CU_EVENT_INTERPROCESS), INVALID_VALUE);
+}
+
+static void priorities_are_clamped(void) {
+  int least, greatest, priority;
+  CUstream stream;
+  start(0);
+  OK(cuCtxGetStreamPriorityRange(&least, &greatest));
+  OK(cuStreamCreateWithPriority(&stream, 0, -100));
+  OK(cuStreamGetPriority(stream, &priority));
+  IS(priority, greatest);
+  IS(greatest < least, 1);
+}
+
+static void the_hosts_rounding_does_not_reach_kernels(void) {
+  start(0);
+  CUdeviceptr word = new_word(0x3f800000);
+  volatile float one = 1, tiny = 1e-10f;
+  CUfunction nudge = work("nudge");
+  fesetround(FE_UPWARD);
+  OK(RUN(nudge, NULL, &word));
+  IS(word_at(word), 0x3f800000);
+  IS(one + tiny > one, 1);
+}
+
+static void *add_one(void *word) {
+  OK(cuCtxSetCurrent(context) | launch("add", NULL, 1, (CUdeviceptr)word));
+  OK(cuCtxSynchronize());
+  return NULL;
+}
+
+static void a_thread_with_a_small_stack_may_wait(void) {
+  pthread_t thread;
+  pthread_attr_t small;
+  start(0);
+  CUdeviceptr word = new_word(0);
+  OK(pthread_attr_init(&small) | pthread_attr_setstacksize(&small, 192 << 10));
+  OK(pthread_create(&thread, &small, add_one, (void *)word));
+  OK(pthread_join(thread, NULL));
+  IS(word_at(word), 1);
+}
+
+MAIN(CASE(a_host_that_spins_on_pinned_memory_is_served), CASE(a_host_that_polls_with_copies_is_served),
+     CASE(kernels_may_spin_on_each_other), CASE(a_stream_waits_for_a_word), CASE(an_event_may_cover_a_whole_context),
+     CASE(priorities_are_clamped), CASE(the_hosts_rounding_does_not_reach_kernels),
+     CASE(a_thread_with_a_small_stack_may_wait), CASE(launches_are_asynchronous), CASE(the_default_stream_takes_turns),
      CASE(each_thread_may_have_its_own_default_stream),
      CASE(pageable_memory_is_read_at_once_and_pinned_memory_later), CASE(events),
      CASE(a_destroyed_stream_finishes_its_work), CASE(callbacks), CASE(a_fault_ends_its_context_and_nothing_else),
      CASE(a_misaligned_access_has_its_own_error), CASE(many_threads_share_a_context), CASE(calls_from_atexit),
-     CASE(exit_while_a_kernel_runs), CASE(the_child_of_a_fork_is_refused))
+     CASE(the_child_of_a_fork_is_refused))

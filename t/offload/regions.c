@@ -1,5 +1,5 @@
 /* Runs 11,000 target regions, and prints their sum and by how many kilobytes the last 10,000 have
-   grown the process. */
+   grown the process. A GPU may differ in that. */
 #include <stdio.h>
 #include <unistd.h>
 

@@ -1,4 +1,4 @@
-/* Kernels whose results t/launch-opencl.t compares with those of another OpenCL implementation. */
+/* Kernels whose results t/launch/opencl.t compares with those of another OpenCL implementation. */
 
 __kernel void work_items(__global uint *out) {
   size_t place = (get_global_id(2) * get_global_size(1) + get_global_id(1)) * get_global_size(0) + get_global_id(0);

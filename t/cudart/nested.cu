@@ -1,0 +1,8 @@
+// Dynamic parallelism.
+__global__ void child() {}
+__global__ void parent() { child<<<1, 1>>>(); }
+
+int main() {
+  parent<<<1, 1>>>();
+  return cudaGetLastError() != cudaSuccess;
+}
