@@ -4,16 +4,18 @@ CARGO = cargo
 CARGO_TARGET_DIR ?= target
 JOBS = $(shell nproc)
 
-# The corpus, nvptx-tools and NVIDIA's tools, for check-corpus, check-offload, check-gpu and bench: see docs/testing.md.
-PEERS ?=
+# The corpus, nvptx-tools and NVIDIA's tools, where `make peers` has put them: see docs/testing.md.
+PEERS ?= $(wildcard $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/nvptx-peers)
 BIN = $(abspath $(CARGO_TARGET_DIR))/release
 export BIN PEERS PREFIX DESTDIR CARGO_TARGET_DIR
 
 SHELL_SCRIPTS = $(shell grep -rlE '^\#!.*(bash|/sh)|^\# shellcheck shell=' .ci scripts t --exclude-dir=fuzz)
 
+SHELL_TESTS = $(filter-out t/corpus/%,$(wildcard t/*/*.t))
+
 PORTABILITY = check-msrv check-aarch64 check-ppc64le check-overflow
 
-.PHONY: all demo check check-corpus check-offload check-gpu $(PORTABILITY) lint bench bench-scale fuzz install uninstall clean need-peers
+.PHONY: all demo dist peers check check-stubs check-corpus check-offload check-gpu gpu-kit $(PORTABILITY) lint bench bench-scale fuzz fuzz-engine install uninstall clean need-peers
 
 all:
 	$(CARGO) build --release --locked
@@ -23,7 +25,15 @@ demo: all
 
 check: all
 	$(CARGO) test --locked --workspace
-	prove -j$(JOBS) --exec bash t/*.t
+	prove -j$(JOBS) --exec bash $(SHELL_TESTS)
+
+peers:
+	scripts/peers/get-peers
+	scripts/peers/get-offload-gcc
+	scripts/peers/build-gcc
+
+check-stubs:
+	scripts/check-stubs
 
 check-corpus: need-peers all
 	prove -j$(JOBS) --timer --exec bash t/corpus/*.t
@@ -35,6 +45,9 @@ check-offload: all
 check-gpu: all
 	scripts/check-gpu
 
+gpu-kit: all
+	scripts/gpu-kit $(CARGO_TARGET_DIR)/gpu-kit.tar.gz
+
 $(PORTABILITY):
 	JOBS=$(JOBS) scripts/check-portability $(@:check-%=%) $(TESTS)
 
@@ -45,8 +58,11 @@ lint:
 	RUSTFLAGS='--cfg fuzzing' $(CARGO) clippy --locked --manifest-path t/fuzz/Cargo.toml \
 	  --target-dir $(CARGO_TARGET_DIR)/fuzz-lint -- -D warnings
 	shellcheck --external-sources --source-path=SCRIPTDIR:t $(SHELL_SCRIPTS)
-	ruff check --no-cache --select=E,F,I,B,ANN --ignore=ANN401 --line-length=120 t
+	ruff check --no-cache --select=E,F,I,B,ANN --ignore=ANN401 --line-length=120 t scripts
 	mypy --strict --ignore-missing-imports --cache-dir=$(CARGO_TARGET_DIR)/mypy t/driver/*.py
+	mypy --strict --cache-dir=$(CARGO_TARGET_DIR)/mypy t/engine/*.py t/validate/*.py scripts/peers/*.py
+	mypy --strict --cache-dir=$(CARGO_TARGET_DIR)/mypy t/textures/*.py
+	mypy --strict --cache-dir=$(CARGO_TARGET_DIR)/mypy t/matrix/*.py
 	mandoc -Tlint -Wwarning man/*.[157]
 
 bench: need-peers all
@@ -58,10 +74,17 @@ bench-scale: all
 fuzz: all
 	scripts/fuzz $(TARGETS)
 
+SECONDS_TO_FUZZ = 600
+fuzz-engine: all
+	PATH=$(BIN):$$PATH python3 -B t/engine/fuzz.py --first=$$(date +%s)000 --seconds=$(SECONDS_TO_FUZZ) --keep=$(CARGO_TARGET_DIR)
+
 # Builds only when nothing is built yet, so that `sudo make install` works where root has no cargo.
 install:
 	@test -x $(BIN)/nvptx-ld && ! command -v $(CARGO) >/dev/null || $(MAKE) all
 	scripts/install install
+
+dist: all
+	scripts/dist $(CARGO_TARGET_DIR)/dist
 
 uninstall:
 	scripts/install uninstall
@@ -70,4 +93,4 @@ clean:
 	$(CARGO) clean
 
 need-peers:
-	@test -d "$(PEERS)/corpus" || { echo 'set PEERS to the folder that docs/testing.md describes' >&2; exit 1; }
+	@test -d "$(PEERS)/corpus" || { echo 'run `make peers` first, or set PEERS: see docs/testing.md' >&2; exit 1; }
