@@ -7,6 +7,7 @@ use super::fit::UNDECLARED;
 use super::gate::{Dialect, Gate};
 use crate::SyntaxError;
 use crate::builtins::is_driver_function;
+use crate::error::printable;
 use crate::lexer::{Lexer, Token};
 use crate::preamble::Version;
 use crate::statement::{Kind, Linkage, Statement, statements};
@@ -44,7 +45,31 @@ pub fn dialect(text: &[u8]) -> Parsed<Dialect> {
             b".target",
             format!("{target} needs PTX {first} or later, and the module has .version {version}"),
         ),
-        Some(_) => Ok(Dialect { version, target }),
+        Some(_) => target_options(text, target).map(|()| Dialect { version, target }),
+    }
+}
+
+/// Checks the words of `.target` that are no architecture.
+fn target_options(text: &[u8], target: Target) -> Parsed<()> {
+    let (mut lexer, mut texture_mode) = (Lexer::new(text), None);
+    lexer.find(|token| token.text == b".target");
+    loop {
+        let word = lexer.target_word();
+        let objection = match word.text {
+            b"debug" => None,
+            b"texmode_unified" | b"texmode_independent" => {
+                (*texture_mode.get_or_insert(word.text) != word.text).then_some("contradicts the other mode")
+            }
+            b"map_f64_to_f32" if target.number >= 13 => Some("is only for targets before sm_13"),
+            b"map_f64_to_f32" => Some("is not supported"),
+            name if name.starts_with(b"sm_") || name.starts_with(b"compute_") => None,
+            _ => Some("is not an option of .target"),
+        };
+        if let Some(objection) = objection {
+            return Err(SyntaxError::new(word.offset, format!("{} {objection}", printable(word.text))));
+        } else if !lexer.code().is(b',') {
+            return Ok(());
+        }
     }
 }
 
