@@ -8,17 +8,19 @@ use std::fs::File;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use crate::boundary::{Address, mapping_of};
+use crate::boundary::{Address, caller, mapping_of};
 use crate::context::{CONTEXTS, Context};
-use crate::device::memory::{Allocation, Region, Span};
+use crate::device::memory::{Allocation, Opening, Region, Span};
 use crate::device::sync::lock;
 use crate::handle::Handle;
 use crate::pool::{Location, Pool, Sharing};
 use crate::status::{Error, Status, require};
 
-/// Registered memory keeps its alignment up to this, which is `malloc`'s. A kernel can reach the bytes
-/// from the multiple before its start, since the device knows only where an allocation ends.
+/// Registered memory keeps its alignment up to this, which is `malloc`'s. So its allocation starts at the
+/// multiple before it.
 const KEPT_ALIGNMENT: u64 = 16;
+/// `CU_MEMHOSTALLOC_DEVICEMAP`
+const DEVICE_MAP: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -62,6 +64,8 @@ pub struct BlockState {
     pub holds_up_host: bool,
     /// Of reserved addresses, the ranges that copies may reach, in order and with gaps between them.
     pub accessible: Vec<Range<u64>>,
+    /// Of reserved addresses, what the kernels of each device may reach.
+    pub openings: BTreeMap<usize, Vec<Opening>>,
     /// Of managed memory, the advice on ranges of its bytes, the latest last.
     pub advice: Vec<Advice>,
     /// The file that other processes map, once it has been exported.
@@ -197,7 +201,7 @@ impl Block {
         let is_guest = |guests: &BTreeSet<usize>| guests.contains(&context.ordinal);
         match (self.kind, &self.pool) {
             (Kind::Variable, _) => false,
-            (Kind::Reserved, _) => is_guest(&state.guests),
+            (Kind::Reserved, _) => state.openings.contains_key(&context.ordinal),
             (Kind::Device | Kind::Pinned { .. }, Some(pool)) => {
                 pool.location == Location::Device(context.ordinal)
                     || is_guest(&state.guests)
@@ -207,6 +211,20 @@ impl Block {
                 context.handle == self.context || lock(&context.peers).contains(&self.context)
             }
             _ => true,
+        }
+    }
+
+    /// `None` if kernels may use all of its allocation.
+    fn openings(&self, context: &Context, state: &BlockState) -> Option<Vec<Opening>> {
+        let (whole, own) = (self.allocation.address, self.device_address);
+        match self.kind {
+            Kind::Reserved => state.openings.get(&context.ordinal).cloned(),
+            // A gap would make loads slow too, and reading the bytes before it harms nobody.
+            Kind::Registered { .. } if whole < own => Some(vec![
+                Opening { range: whole..own, is_writable: false },
+                Opening { range: own..own + self.size, is_writable: true },
+            ]),
+            _ => None,
         }
     }
 
@@ -220,9 +238,8 @@ impl Block {
                 (true, false) => drop(context.device.free(self.allocation.address)),
                 _ => {}
             }
-            if should_reach && self.kind == Kind::Reserved {
-                let end = state.accessible.last().map_or(self.address, |range| range.end);
-                context.device.services().memory.map_first(&self.allocation, end - self.address);
+            if let Some(openings) = self.openings(&context, &state).filter(|_| should_reach) {
+                context.device.services().memory.restrict(self.allocation.address, &openings);
             }
             reached_by.extend(should_reach.then_some(context.handle));
         }
@@ -273,8 +290,10 @@ fn new_block(context: &Context, ordinal: usize, kind: Kind, size: u64) -> Status
         Kind::Device if !context.driver.options.is_unified => Region::Device,
         _ => Region::Host,
     };
-    // Pinned memory is fresh pages of the host's, and libgomp's reverse offloading counts on their zeros.
-    let fill = if matches!(kind, Kind::Pinned { .. }) { 0 } else { context.driver.settings.fill };
+    // libgomp never clears the record through which a kernel asks for reverse offloading.
+    let is_libgomps_record = kind == Kind::Pinned { flags: DEVICE_MAP }
+        && caller().is_some_and(|path| path.contains("libgomp-plugin-nvptx"));
+    let fill = if is_libgomps_record { 0 } else { context.driver.settings.fill };
     let allocation = Allocation::filled(&context.driver.addresses, region, size, fill);
     Ok(Block::new(kind, context.handle, ordinal, allocation.map_err(|_| Error::OUT_OF_MEMORY)?))
 }

@@ -1,21 +1,23 @@
 //! Addresses and memory that the client allocates apart, and maps together itself.
 //!
 //! A reservation is one allocation of the device, and the memory is a file that is mapped over part
-//! of it. The device knows only where an allocation ends, so kernels reach a reservation up to the end
-//! of its last accessible mapping.
+//! of it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use crate::boundary::map_pages;
+use crate::device::memory::Opening;
 use crate::device::sync::lock;
 use crate::handle::Handle;
 use crate::memory::{self, Block, Kind};
 use crate::status::{Error, Status, require};
 
 pub const GRANULARITY: u64 = 2 << 20;
+/// `CU_MEM_ACCESS_FLAGS_PROT_READWRITE`
+pub const READ_WRITE: u32 = 3;
 
 /// A `CUmemGenericAllocationHandle`.
 pub struct Physical {
@@ -66,17 +68,20 @@ fn is_tiled(mappings: &Mappings, range: Range<u64>) -> bool {
 }
 
 fn update_access(block: &Block, mappings: &Mappings) {
-    let (mut accessible, mut guests) = (Vec::<Range<u64>>::new(), BTreeSet::new());
+    let (mut accessible, mut openings) = (Vec::<Range<u64>>::new(), BTreeMap::<_, Vec<_>>::new());
     let own = mappings.range(block.address..block.address + block.size).map(|(_, mapping)| mapping);
     for mapping in own.filter(|mapping| !mapping.access.is_empty()) {
-        guests.extend(mapping.access.keys());
+        for (&ordinal, &flags) in &mapping.access {
+            let opening = Opening { range: mapping.range.clone(), is_writable: flags == READ_WRITE };
+            openings.entry(ordinal).or_default().push(opening);
+        }
         match accessible.last_mut().filter(|last| last.end == mapping.range.start) {
             Some(last) => last.end = mapping.range.end,
             None => accessible.push(mapping.range.clone()),
         }
     }
     let mut state = lock(&block.state);
-    (state.accessible, state.guests) = (accessible, guests);
+    (state.accessible, state.openings) = (accessible, openings);
     drop(state);
     block.update_reach();
 }

@@ -258,16 +258,18 @@ static void the_host_cannot_follow_a_device_pointer(void) {
 static void a_kernel_cannot_write_beside_registered_memory(void) {
   static _Alignas(64) unsigned words[16];
   CUdeviceptr inside;
-  for (int offset = -4; offset <= 8; offset += 12) {
-    start(0);
-    OK(cuMemHostRegister(words + 4, 8, 0));
-    OK(cuMemHostGetDevicePointer(&inside, words + 4, 0));
-    OK(launch("add", NULL, 1, inside + 4) | launch("add", NULL, 1, inside + offset));
-    FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
-    OK(cuCtxDestroy(context));
-  }
-  IS(words[3] | words[6], 0);
+  for (int first = 4; first <= 5; first++)
+    for (int offset = -4; offset <= 8; offset += 12) {
+      start(0);
+      OK(cuMemHostRegister(words + first, 8, 0));
+      OK(cuMemHostGetDevicePointer(&inside, words + first, 0));
+      OK(launch("add", NULL, 1, inside + 4) | launch("add", NULL, 1, inside + offset));
+      FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+      OK(cuCtxDestroy(context));
+    }
+  IS(words[3] | words[4] | words[7], 0);
   IS(words[5], 2);
+  IS(words[6], 2);
 }
 
 static void a_peer_is_reached_once_that_is_enabled(void) {
@@ -335,14 +337,16 @@ static void the_last_to_detach_destroys_a_context(void) {
   FAILS(cuCtxSetCurrent(context), INVALID_CONTEXT);
 }
 
-static void only_pinned_memory_starts_with_zeros(void) {
+static void no_memory_starts_with_zeros(void) {
   unsigned *pinned;
   CUdeviceptr managed, device;
   start(0);
-  OK(cuMemHostAlloc((void **)&pinned, 4, 0) | cuMemAllocManaged(&managed, 4, CU_MEM_ATTACH_GLOBAL));
-  OK(cuMemAlloc(&device, 4));
-  IS(*pinned, 0);
+  OK(cuMemAlloc(&device, 4) | cuMemAllocManaged(&managed, 4, CU_MEM_ATTACH_GLOBAL));
   IS(word_at(managed) != 0 && word_at(device) != 0, 1);
+  for (unsigned flags = 0; flags <= 2; flags++) {
+    OK(cuMemHostAlloc((void **)&pinned, 8 << 20, flags));
+    IS(pinned[0] != 0 && pinned[(2 << 20) - 1] != 0, 1);
+  }
 }
 
 /* A process may have only 65,530 mappings. */
@@ -360,7 +364,7 @@ static void a_hundred_thousand_managed_allocations(void) {
   for (int i = 1; i < COUNT; i += 2) IS(*(int *)words[i], i + (i % 998 == 1 ? 7 : 0));
 }
 
-MAIN(CASE(a_hundred_thousand_managed_allocations), CASE(only_pinned_memory_starts_with_zeros),
+MAIN(CASE(a_hundred_thousand_managed_allocations), CASE(no_memory_starts_with_zeros),
      CASE(a_kernel_cannot_write_beside_registered_memory), CASE(a_peer_is_reached_once_that_is_enabled),
      CASE(a_copy_between_devices_takes_turns_with_both), CASE(a_large_upload_arrives_whole),
      CASE(the_last_to_detach_destroys_a_context), CASE(before_initialization), CASE(devices), CASE(stack_of_contexts), CASE(primary_context), CASE(limits),

@@ -138,6 +138,31 @@ static void a_reservation_grows_and_shrinks(void) {
   OK(cuMemAddressFree(range, 1ul << 32));
 }
 
+// Pages 1, 3 and 20 are mapped, and the second of them is read-only. Page 40 has been unmapped again.
+static void a_kernel_reaches_only_what_is_mapped_for_it(void) {
+  size_t page = 2 << 20;
+  const int pages[] = {1, 3, 20, 40}, refused[] = {0, 2, 3, 4, 19, 21, 40};
+  CUmemAccessDesc read_only = {DEVICE(0), CU_MEM_ACCESS_FLAGS_PROT_READ};
+  CUmemGenericAllocationHandle memory;
+  CUdeviceptr range;
+  start(0);
+  OK(cuMemAddressReserve(&range, 64 * page, 0, 0, 0) | cuMemCreate(&memory, page, &shareable, 0));
+  for (int i = 0; i < 4; i++) {
+    OK(cuMemMap(range + pages[i] * page, page, 0, memory, 0));
+    OK(cuMemSetAccess(range + pages[i] * page, page, pages[i] == 3 ? &read_only : ACCESS(0), 1));
+  }
+  OK(cuMemUnmap(range + 40 * page, page));
+  OK(cuMemsetD32(range + page, 0, 1));
+  for (int i = 0; i < 7; i++) {
+    OK(launch("add", NULL, 1, range + page) | launch("add", NULL, 10, range + 20 * page));
+    IS(word_at(range + 3 * page), 11 * (i + 1));
+    OK(launch("add", NULL, 1, range + refused[i] * page));
+    FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+    OK(cuCtxDestroy(context));
+    start(0);
+  }
+}
+
 static void memory_is_shared_through_a_file_descriptor(void) {
   CUmemGenericAllocationHandle own, imported;
   CUdeviceptr range;
@@ -190,4 +215,5 @@ MAIN(CASE(a_queued_free_makes_room_at_once), CASE(another_stream_must_wait_for_a
      CASE(a_plain_free_of_pooled_memory_does_not_wait), CASE(a_pool_keeps_figures_and_a_limit),
      CASE(a_pool_needs_no_context_on_its_device),
      CASE(a_pool_lets_in_the_devices_that_it_is_told), CASE(a_reservation_grows_and_shrinks),
+     CASE(a_kernel_reaches_only_what_is_mapped_for_it),
      CASE(memory_is_shared_through_a_file_descriptor), CASE(advice_holds_for_its_range), CASE(a_batch_of_copies))

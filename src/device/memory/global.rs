@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::allocation::{Allocation, GRANULE};
-use super::layout::Region;
+use super::layout::{Region, SLOT_BYTES};
+use super::openings::{Opening, Runs};
 use super::span::Span;
 use super::table::Table;
 use crate::sync::lock;
@@ -20,6 +21,8 @@ pub struct Memory {
 #[derive(Default)]
 struct Books {
     mapped: BTreeMap<u64, Arc<Allocation>>,
+    /// Of those that kernels reach only in part.
+    runs: BTreeMap<u64, Runs>,
     /// How many threads are running kernels.
     users: usize,
     /// What was freed while a kernel ran, which may be in the middle of an access to it.
@@ -63,9 +66,40 @@ impl Memory {
         unsafe { self.table.map(whole.address, length, whole.backing(), is_writable) };
     }
 
+    /// Lets kernels reach only these parts of a mapped allocation, which must be in order.
+    pub fn restrict(&self, address: u64, openings: &[Opening]) {
+        let mut books = lock(&self.books);
+        let Some(whole) = books.mapped.get(&address).filter(|whole| whole.slab().is_none()) else { return };
+        let bounds = address..address + whole.size;
+        let runs = Runs::of(openings, bounds.clone());
+        for slot in bounds.step_by(SLOT_BYTES as usize) {
+            let ends = [false, true].map(|writes| runs.around(slot, writes).map_or(0, |run| run.end));
+            // SAFETY: the runs lie within the allocation.
+            unsafe { self.table.limit(slot, ends) };
+        }
+        books.runs.insert(address, runs);
+    }
+
+    /// Like `Table::extent`, for an aligned access that lies behind a gap.
+    #[cold]
+    pub(super) fn extent_behind_gap(
+        &self,
+        address: u64,
+        size: u64,
+        writes: bool,
+    ) -> Option<(u64, u64, usize)> {
+        let books = lock(&self.books);
+        let (first, runs) = books.runs.range(..=address).next_back()?;
+        let run = runs.around(address, writes)?;
+        let start = run.start.next_multiple_of(size);
+        let host = books.mapped.get(first)?.backing().address() + (start - first) as usize;
+        Some((start, run.end.saturating_sub(start), host))
+    }
+
     pub fn unmap(&self, address: u64) -> Option<Arc<Allocation>> {
         let mut books = lock(&self.books);
         let allocation = books.mapped.remove(&address)?;
+        books.runs.remove(&address);
         let whole = allocation.slab().unwrap_or(&allocation);
         if books.mapped.range(whole.address..=whole.address + whole.size).next().is_none() {
             self.table.unmap(whole.address, whole.size + 1);

@@ -29,7 +29,7 @@ pub enum Problem {
     Code,
     PastEnd(Region),
     Misaligned(Region),
-    ReadOnly,
+    ReadOnly(Region),
     WrongSpace(Region),
 }
 
@@ -53,7 +53,7 @@ impl Display for BadAccess {
             Problem::Code => write!(f, "illegal address: {what}, which is a function's"),
             Problem::PastEnd(region) => write!(f, "illegal address: {what}, past the end of {region}"),
             Problem::Misaligned(region) => write!(f, "misaligned address: {what}, in {region}"),
-            Problem::ReadOnly => write!(f, "read-only memory: {what}, in constant memory"),
+            Problem::ReadOnly(region) => write!(f, "read-only memory: {what}, in {region}"),
             Problem::WrongSpace(region) => {
                 write!(f, "wrong state space: {what}, in {region}, which this instruction cannot reach")
             }

@@ -20,7 +20,7 @@ pub struct Entry {
     pub readable: [AtomicU64; SIZES],
     /// The same, but zero for constant memory.
     pub writable: [AtomicU64; SIZES],
-    /// The start of the allocation.
+    /// The start of the allocation, or of the slot if the allocation has gaps.
     pub start: AtomicU64,
 }
 
@@ -63,6 +63,20 @@ impl Table {
     pub fn unmap(&self, address: u64, length: u64) {
         for entry in self.entries(address, length) {
             entry.readable.iter().chain(&entry.writable).for_each(|end| end.store(0, Ordering::Release));
+        }
+    }
+
+    /// Makes a mapped slot reach only as far as these ends, for loads and for stores.
+    ///
+    /// # Safety
+    ///
+    /// Neither end may lie beyond the backing that the slot was mapped with.
+    pub unsafe fn limit(&self, slot: u64, [readable, writable]: [u64; 2]) {
+        let entry = self.entry(slot);
+        entry.start.store(slot, Ordering::Relaxed);
+        for size in 0..SIZES {
+            entry.readable[size].store(readable >> size, Ordering::Release);
+            entry.writable[size].store(writable >> size, Ordering::Release);
         }
     }
 

@@ -174,7 +174,13 @@ impl<'m> View<'m> {
             }
             // As on a GPU, constants lie in global memory, where `ld.global` can read them.
             _ => {
-                let (start, length, host) = self.global.table().extent(address, kind != AccessKind::Load);
+                let writes = kind != AccessKind::Load;
+                let (mut start, mut length, mut host) = self.global.table().extent(address, writes);
+                if address.wrapping_sub(start) >= length
+                    && let Some(extent) = self.global.memory().extent_behind_gap(address, size, writes)
+                {
+                    (start, length, host) = extent;
+                }
                 of(start, length, host)
             }
         }
@@ -218,10 +224,10 @@ impl<'m> View<'m> {
             Some(region) if self.cell(0, None, address & !(size - 1), size, AccessKind::Load).is_some() => {
                 match region {
                     _ if !address.is_multiple_of(size) => Problem::Misaligned(region),
-                    Region::Const
+                    Region::Const | Region::Device | Region::Host
                         if kind != AccessKind::Load && matches!(space, None | Some(Space::Global)) =>
                     {
-                        Problem::ReadOnly
+                        Problem::ReadOnly(region)
                     }
                     _ => Problem::WrongSpace(region),
                 }

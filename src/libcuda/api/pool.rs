@@ -14,6 +14,7 @@ use crate::message::explain;
 use crate::pool::{Location, POOLS, Pool, Sharing};
 use crate::status::{Error, Status, require};
 use crate::stream::Stream;
+use crate::virtual_memory::READ_WRITE;
 
 // `CUmemAllocationType`
 pub const PINNED: u32 = 1;
@@ -22,7 +23,6 @@ const MANAGED: u32 = 2;
 pub const FILE_DESCRIPTOR: u32 = 1;
 // `CUmemAccess_flags`
 const NO_ACCESS: u32 = 0;
-pub const READ_WRITE: u32 = 3;
 // `CUmemPool_attribute`
 const RELEASE_THRESHOLD: u32 = 4;
 const RESERVED_MEM_CURRENT: u32 = 5;

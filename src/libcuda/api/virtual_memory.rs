@@ -131,7 +131,7 @@ pub fn unmap(start: u64, size: u64) -> Status {
 pub fn set_access(start: u64, size: u64, list: In<Access>, count: u64) -> Status {
     require(count > 0)?;
     let rights = rights(list, count)?;
-    if rights.iter().any(|&(_, flags)| flags == 0) {
+    if rights.iter().any(|&(_, flags)| flags != virtual_memory::READ_WRITE) {
         super::memory::synchronize_all();
     }
     virtual_memory::set_access(start, size, &rights)
