@@ -142,7 +142,7 @@ static void a_reservation_grows_and_shrinks(void) {
 static void a_kernel_reaches_only_what_is_mapped_for_it(void) {
   size_t page = 2 << 20;
   const int pages[] = {1, 3, 20, 40}, refused[] = {0, 2, 3, 4, 19, 21, 40};
-  CUmemAccessDesc read_only = {DEVICE(0), CU_MEM_ACCESS_FLAGS_PROT_READ};
+  CUmemAccessDesc read_only = {DEVICE(0), 1};
   CUmemGenericAllocationHandle memory;
   CUdeviceptr range;
   start(0);
