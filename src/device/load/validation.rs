@@ -1,6 +1,10 @@
 //! Runs the validator on a program's modules, and keeps what it has learnt of their calls.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
 use super::calls::{CallGraph, Caller};
 use super::program::{Definition, Program, Symbol};
@@ -9,15 +13,42 @@ use crate::ptx::builtins::is_driver_function;
 use crate::ptx::demangle::brief;
 use crate::ptx::error::{Error, Result};
 use crate::ptx::lexer::Token;
-use crate::ptx::validate::{Summary, Validator};
+use crate::ptx::validate::{Mistake, Summary, Validator};
 
 const MOST_ERRORS: usize = 20;
+/// A thread is started for so much text, up to a limit.
+const BYTES_PER_THREAD: usize = 100 << 10;
+const MOST_THREADS: usize = 8;
+
+type Verdict<'a> = std::result::Result<Summary<'a>, Vec<Mistake<'a>>>;
+
+/// In the order of the modules. This is most of a short program's time, so threads share it.
+fn verdicts(sources: &[Arc<Source>]) -> Vec<Verdict<'_>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut validator = Validator::new(MOST_ERRORS);
+        let claims = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        Vec::from_iter(claims.map_while(|index| Some((index, validator.validate(&sources.get(index)?.text)))))
+    };
+    let bytes: usize = sources.iter().map(|source| source.text.len()).sum();
+    let wanted = (bytes / BYTES_PER_THREAD).min(sources.len()).min(MOST_THREADS);
+    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    let mut all = thread::scope(|scope| {
+        let helpers = (1..wanted).take_while(|&number| number < cores());
+        let helpers = Vec::from_iter(helpers.flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)));
+        let theirs =
+            helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        Vec::from_iter(work().into_iter().chain(theirs))
+    });
+    all.sort_unstable_by_key(|&(index, _)| index);
+    all.into_iter().map(|(_, verdict)| verdict).collect()
+}
 
 /// Fails with the errors of the first module that has any.
 pub fn validate(sources: &[Arc<Source>]) -> Result<Vec<Summary<'_>>> {
-    let (mut validator, mut summaries) = (Validator::new(MOST_ERRORS), Vec::new());
-    for source in sources {
-        match validator.validate(&source.text) {
+    let mut summaries = Vec::new();
+    for (source, verdict) in sources.iter().zip(verdicts(sources)) {
+        match verdict {
             Ok(summary) => summaries.push(summary),
             // The unit tests of generated code give every instruction 64-bit registers.
             Err(_) if cfg!(test) => summaries.push(Summary::default()),
