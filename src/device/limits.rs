@@ -36,3 +36,5 @@ pub const WIDEST_FIELD: u32 = 1 << 20;
 
 /// How long a warp runs before it gives way, in instructions. Only loops and calls are counted.
 pub(crate) const TURN: i64 = 1 << 20;
+/// What a turn counts for at least, since straight code uses no fuel.
+pub(crate) const LEAST_TURN: i64 = 256;

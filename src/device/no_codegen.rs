@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 
 use crate::code::Code;
 use crate::interpret::{Interest, Machine, Stop, Surroundings, Warp};
+use crate::ir::LaunchRegister;
 use crate::lanes::{Mask, NarrowLanes};
 use crate::native::Native;
 use crate::runtime::Cause;
@@ -14,6 +15,12 @@ impl Accelerator {
     pub fn new(_: &Code) -> Accelerator {
         Accelerator
     }
+}
+
+#[derive(Default)]
+pub struct Seat {
+    pub warp: Warp,
+    pub pause: Pause,
 }
 
 #[derive(Default)]
@@ -48,6 +55,17 @@ impl Dispatcher {
         _: &mut i64,
     ) -> Option<Stop> {
         None
+    }
+
+    pub fn run_convoy(
+        &mut self,
+        _: &Accelerator,
+        _: &mut [Seat],
+        _: &[(usize, Surroundings)],
+        _: &mut i64,
+        _: impl FnMut(&mut [u64; LaunchRegister::COUNT]) -> bool,
+    ) -> Vec<Option<Stop>> {
+        Vec::new()
     }
 
     pub fn run_turn(&mut self, machine: &mut Machine, _: &Accelerator, _: &mut Pause) -> Result<Stop, Cause> {

@@ -85,12 +85,12 @@ pub struct Compiler<'c> {
 }
 
 impl<'c> Compiler<'c> {
-    fn is_forced(self) -> bool {
+    fn is_forced(&self) -> bool {
         self.policy == Native::Always
     }
 
     /// Counts a visit of the interpreter, and says whether a unit should start here.
-    pub fn visit(self, pc: usize, is_divided: bool) -> bool {
+    pub fn visit(&self, pc: usize, is_divided: bool) -> bool {
         /// Choosing a block takes as long as this many instructions.
         const OVERHEAD: i64 = 4;
         /// How much longer an instruction takes if the lanes differ, roughly.
@@ -106,11 +106,11 @@ impl<'c> Compiler<'c> {
             || (visits % LEAST_VISITS < weight && visits >= LEAST_VISITS && self.can_afford(pc, is_divided))
     }
 
-    pub fn earn(self, instructions: i64) {
+    pub fn earn(&self, instructions: i64) {
         self.profile.earn(self.prospect * instructions);
     }
 
-    fn can_afford(self, pc: usize, is_divided: bool) -> bool {
+    fn can_afford(&self, pc: usize, is_divided: bool) -> bool {
         let (credit, price) = (self.profile.credit(), if is_divided { VECTOR_COST } else { SCALAR_COST });
         let affords = |size: usize| credit >= UNIT_COST + price * size.min(LARGEST_UNIT) as i64;
         let own_loop = || self.facts()?.loops_around(pc).next().filter(|_| pc > 0);
@@ -119,19 +119,19 @@ impl<'c> Compiler<'c> {
                 || (affords(LEAST_VISITS as usize) && own_loop().is_some_and(|range| affords(range.len()))))
     }
 
-    fn facts(self) -> Option<&'c Facts> {
+    fn facts(&self) -> Option<&'c Facts> {
         self.profile.facts.get_or_init(|| Facts::of(self.body)).as_ref()
     }
 
     /// The loop that a unit starts in is what is busy. One around it gets its own unit when it is too.
-    fn end(self, facts: &Facts, pc: usize) -> usize {
+    fn end(&self, facts: &Facts, pc: usize) -> usize {
         let own_loop = facts.loops_around(pc).next().filter(|_| pc > 0);
         let most = if self.is_forced() { LARGEST_FORCED_UNIT } else { LARGEST_UNIT };
         // Blocks that have never run take no room in a unit, so it may reach further than its size.
         own_loop.map_or(self.body.instructions.len(), |range| range.end).min(pc + 4 * most)
     }
 
-    pub fn entry(self, pc: usize) -> Option<Box<Entry>> {
+    pub fn entry(&self, pc: usize) -> Option<Box<Entry>> {
         let (body, facts) = (self.body, self.facts()?);
         let used = |pc| body.reads(pc).chain(body.instructions[pc].op.results().iter().copied());
         let touched = RegisterSet::of(body, (pc..self.end(facts, pc)).flat_map(used));
@@ -142,7 +142,7 @@ impl<'c> Compiler<'c> {
     }
 
     /// One thread compiles at a time, and the others go on interpreting.
-    fn take_turn(self) -> Option<MutexGuard<'c, ()>> {
+    fn take_turn(&self) -> Option<MutexGuard<'c, ()>> {
         if self.is_forced() {
             Some(lock(&self.accelerator.compiling))
         } else {
@@ -151,7 +151,7 @@ impl<'c> Compiler<'c> {
     }
 
     pub fn add_variant(
-        self,
+        &self,
         pc: usize,
         entry: &Entry,
         situation: Situation,
@@ -179,13 +179,13 @@ impl<'c> Compiler<'c> {
 
     /// Whether a unit has guessed wrong so often that making it again is worth its cost.
     #[inline]
-    pub fn is_outdated(self, unit: &Unit) -> bool {
+    pub fn is_outdated(&self, unit: &Unit) -> bool {
         unit.surprises.load(Relaxed) >= LEAST_VISITS << unit.version.saturating_sub(2)
             && unit.version < MOST_VERSIONS
             && (self.is_forced() || self.profile.credit() >= unit.cost)
     }
 
-    pub fn replace(self, pc: usize, entry: &Entry, variant: &Variant, outdated: usize) {
+    pub fn replace(&self, pc: usize, entry: &Entry, variant: &Variant, outdated: usize) {
         if let Some(_turn) = self.take_turn().filter(|_| variant.newest.get() == Some(outdated)) {
             self.compile(
                 pc,
@@ -197,7 +197,7 @@ impl<'c> Compiler<'c> {
     }
 
     /// Generated code has found the function's callable unit missing or mistaken.
-    pub fn reconsider_callable(self, is_single: bool) {
+    pub fn reconsider_callable(&self, is_single: bool) {
         let newest = &self.profile.callables[Slots::column(is_single)];
         let is_due = || match newest.get() {
             Some(unit) => self.is_outdated(self.accelerator.unit(unit)),
@@ -219,12 +219,12 @@ impl<'c> Compiler<'c> {
         }
     }
 
-    fn slots(self) -> &'c Slots {
+    fn slots(&self) -> &'c Slots {
         self.accelerator.slots.get_or_init(|| Slots::new(&self.surroundings.code.program))
     }
 
     /// The caller has the turn, so no other thread adds a unit meanwhile.
-    fn compile(self, pc: usize, start: Start, situation: Situation, newest: &Newest) {
+    fn compile(&self, pc: usize, start: Start, situation: Situation, newest: &Newest) {
         let Some(facts) = self.facts() else { return newest.set(None) };
         let (units, program) = (&self.accelerator.units, &self.surroundings.code.program);
         let version = newest.get().map_or(0, |unit| units[unit].version + 1);

@@ -1,6 +1,7 @@
 //! What generated code is given, and what it leaves behind.
 
-use crate::lanes::{Lanes, Mask, NarrowLanes};
+use crate::interpret::{State, Surroundings, Warp};
+use crate::lanes::{Lanes, Mask, NarrowLanes, first};
 use crate::limits::WARP_SIZE;
 use crate::runtime::Cause;
 
@@ -17,36 +18,29 @@ pub const NOBODY: u32 = u32::MAX;
 /// Addresses here are the host's. Generated code changes none of the fields before `lanes`.
 #[repr(C, align(64))]
 pub struct Context {
+    pub warp: OfWarp,
     pub table: usize,
     pub shared: usize,
     pub shared_size: u64,
-    /// The first running lane's stack, its size, and the lowest stack pointer that needs no filling.
-    pub stack: usize,
     pub stack_size: u64,
-    pub stack_floor: u64,
     pub launch_registers: usize,
-    pub threads: usize,
-    pub warp: usize,
     pub counters: usize,
     /// Calls go no deeper than this on the host's own stack.
     pub host_stack_limit: usize,
     pub services: usize,
-    pub view: usize,
     /// Only for code that the checks watch: the `Machine`, the unit's exits, and their `Lookout`.
     pub machine: usize,
     pub exits: usize,
     pub extents: usize,
     pub log: usize,
-    /// The lanes that the unit has started with, those that have not exited, and those that have given way.
-    pub entry_lanes: Mask,
-    pub live: Mask,
-    pub deferred: Mask,
     /// The lanes that make a call, and whether they call code for one lane.
     pub lanes: Mask,
     pub is_single: bool,
     /// The instruction whose guess about shapes has failed.
     pub blame: u32,
     pub fuel: i64,
+    /// A value is stored here and loaded again, to hide from Cranelift how it was made.
+    pub opaque: u64,
     /// The function of the last indirect call.
     pub callee: usize,
     /// The arguments and results that don't fit the host's registers, each at its own position.
@@ -60,6 +54,40 @@ pub struct Context {
     pub tables: Tables,
     /// For values that are in no register's row.
     pub scratch: [Lanes; SCRATCH_ROWS],
+}
+
+/// The part of the context that differs between the warps of a block.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct OfWarp {
+    pub index: usize,
+    pub threads: usize,
+    pub view: usize,
+    /// The first running lane's stack, and the lowest stack pointer that needs no filling.
+    pub stack: usize,
+    pub stack_floor: u64,
+    /// The lanes that the unit has started with, those that have not exited, and those that have given way.
+    pub entry_lanes: Mask,
+    pub live: Mask,
+    pub deferred: Mask,
+}
+
+impl OfWarp {
+    #[inline(always)]
+    pub fn new(surroundings: &Surroundings, warp: &Warp) -> OfWarp {
+        let (memory, lanes) = (&surroundings.memory, warp.current.lanes);
+        let (stacks, stride, _) = memory.stacks();
+        OfWarp {
+            index: surroundings.warp,
+            threads: surroundings.threads.as_ptr().expose_provenance(),
+            view: std::ptr::from_ref(memory).expose_provenance(),
+            stack: stacks + first(lanes) * stride,
+            stack_floor: memory.stack_floor(),
+            entry_lanes: lanes,
+            live: warp.live,
+            deferred: warp.lanes_in(State::Deferred),
+        }
+    }
 }
 
 /// Rows of constants.
@@ -85,27 +113,21 @@ impl Default for Context {
             table: 0,
             shared: 0,
             shared_size: 0,
-            stack: 0,
             stack_size: 0,
-            stack_floor: 0,
             launch_registers: 0,
-            threads: 0,
-            warp: 0,
+            warp: OfWarp::default(),
             counters: 0,
             host_stack_limit: 0,
             services: 0,
-            view: 0,
             machine: 0,
             exits: 0,
             extents: 0,
             log: 0,
-            entry_lanes: 0,
-            live: 0,
-            deferred: 0,
             lanes: 0,
             is_single: false,
             blame: NOBODY,
             fuel: 0,
+            opaque: 0,
             callee: 0,
             passed: [0; MOST_ARGUMENTS],
             spilled: [0; MOST_SPILLED],

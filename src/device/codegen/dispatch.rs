@@ -3,12 +3,14 @@
 use std::sync::atomic::AtomicU64;
 
 use super::compiler::{Accelerator, Compiler};
-use super::context::{Context, Outcome};
+use super::context::{Context, OfWarp, Outcome};
+use super::executable::Storage;
 use super::profile::{Entry, Situation, Variant};
 use super::resume::Resumption;
 use super::unit::{Reason, Unit};
 use crate::interpret::{Group, Interest, Machine, State, Stop, Surroundings, Warp};
-use crate::lanes::{Mask, NarrowLanes, Shape, first, last};
+use crate::ir::Body;
+use crate::lanes::{Mask, NarrowLanes, Shape, last};
 use crate::native::Native;
 use crate::ptx::types::Type;
 use crate::runtime::{Cause, Fault};
@@ -18,14 +20,24 @@ const HOST_STACK_BYTES: usize = 256 << 10;
 /// Each so many blocks that are still to come count the interpreter's time once more, up to a limit.
 const BLOCKS_PER_PROSPECT: u64 = 8;
 const GREATEST_PROSPECT: u64 = 32;
+/// A prime, so that no cycle of places hides one of them.
+const REFUSED_VISITS_PER_COUNT: u32 = 61;
 
 /// What one thread of the host needs to run generated code.
 pub struct Dispatcher {
-    context: Box<Context>,
+    pub(super) context: Box<Context>,
     policy: Native,
-    interest: Interest,
+    pub(super) interest: Interest,
     prospect: i64,
     shapes: Vec<Shape>,
+    refused_visits: u32,
+}
+
+/// What a warp keeps from its first turn to its exit.
+#[derive(Default)]
+pub struct Seat {
+    pub warp: Warp,
+    pub pause: Pause,
 }
 
 /// What generated code keeps of a warp from one of its turns to the next.
@@ -54,9 +66,29 @@ impl Pause {
         (self.next, self.whole_kernel) = (Next::Frame, None);
     }
 
+    /// The unit that the warp is in, and the point at which it goes on there.
+    #[inline(always)]
+    pub(super) fn point(&self) -> Option<(usize, usize)> {
+        if let Next::Point { unit, point } = self.next { Some((unit, point)) } else { None }
+    }
+
+    pub(super) fn wait_at(&mut self, unit: usize, point: usize) {
+        self.next = Next::Point { unit, point };
+    }
+
+    /// Makes room for all that a unit keeps of the warp.
+    #[inline(always)]
+    pub(super) fn storage(&mut self, warp: &mut Warp, unit: &Unit) -> Storage {
+        if self.words.len() < unit.paused_words {
+            self.words.resize(unit.paused_words, 0);
+        }
+        let (scalars, rows) = warp.frames[warp.current.frame].raw_parts(unit.uses_rows);
+        Storage { scalars, rows, paused: self.words.as_mut_ptr() }
+    }
+
     /// Notes how a unit has returned, and says so if that ends the warp's turn.
     #[inline(always)]
-    fn follow(
+    pub(super) fn follow(
         &mut self,
         surroundings: &Surroundings,
         warp: &mut Warp,
@@ -65,6 +97,7 @@ impl Pause {
         fuel: &mut i64,
     ) -> Option<Stop> {
         let exit = &unit.exits[outcome.value as usize];
+        self.whole_kernel = None;
         let stop = match exit.reason {
             Reason::Pause(arrival, point) => {
                 (warp.current.pc, warp.arrival, self.next) =
@@ -111,6 +144,7 @@ impl Default for Dispatcher {
             interest: Interest::Nothing,
             prospect: 1,
             shapes: Vec::new(),
+            refused_visits: 0,
         }
     }
 }
@@ -149,12 +183,11 @@ impl Dispatcher {
         pause: &mut Pause,
         fuel: &mut i64,
     ) -> Option<Stop> {
-        let (Next::Point { unit: number, point }, Interest::Nothing) = (pause.next, self.interest) else {
-            return None;
-        };
+        let (number, point) = pause.point().filter(|_| self.interest == Interest::Nothing)?;
         let unit = accelerator.unit(number);
-        let frame = self.arrange(surroundings, warp, unit);
-        let outcome = self.call(unit, point, frame, &mut pause.words, *fuel);
+        self.arrange(surroundings);
+        self.context.warp = OfWarp::new(surroundings, warp);
+        let outcome = self.call(unit, point, pause.storage(warp, unit), *fuel);
         pause.follow(surroundings, warp, (number, unit), outcome, fuel)
     }
 
@@ -165,7 +198,7 @@ impl Dispatcher {
         accelerator: &Accelerator,
         pause: &mut Pause,
     ) -> Result<Option<Stop>, Cause> {
-        let Next::Point { unit: number, point } = pause.next else { return Ok(None) };
+        let Some((number, point)) = pause.point() else { return Ok(None) };
         let (unit, mut lookout) = (accelerator.unit(number), None);
         machine.tell(machine.warp.current, |observer, at| {
             let own = observer.lookout(at).map(|own| (own.extents.as_ptr(), std::ptr::from_ref(own.log)));
@@ -174,11 +207,13 @@ impl Dispatcher {
         })?;
         let (extents, log) = lookout.ok_or_else(|| Fault::of_panic().cause)?;
         (self.context.extents, self.context.log) = (extents.expose_provenance(), log.expose_provenance());
-        let frame = self.arrange(machine.surroundings, machine.warp, unit);
+        self.arrange(machine.surroundings);
+        self.context.warp = OfWarp::new(machine.surroundings, machine.warp);
+        let storage = pause.storage(machine.warp, unit);
         self.context.exits = unit.exits.as_ptr().expose_provenance();
         let fuel = machine.fuel;
         self.context.machine = std::ptr::from_mut(machine).expose_provenance();
-        let outcome = self.call(unit, point, frame, &mut pause.words, fuel);
+        let outcome = self.call(unit, point, storage, fuel);
         machine.catch_up()?;
         Ok(pause.follow(machine.surroundings, machine.warp, (number, unit), outcome, &mut machine.fuel))
     }
@@ -195,7 +230,7 @@ impl Dispatcher {
         machine.run_turn(|machine| {
             if matches!(pause.next, Next::Frame) {
                 let Some(unit) = self.find_unit(machine, accelerator)? else { return machine.run_block() };
-                pause.next = Next::Point { unit, point: 0 };
+                pause.wait_at(unit, 0);
             }
             let stop = match self.interest {
                 Interest::Nothing => {
@@ -205,30 +240,24 @@ impl Dispatcher {
             };
             let Next::Exit { unit, exit, fuel } = pause.next else { return Ok(stop) };
             (pause.next, machine.fuel) = (Next::Frame, fuel);
-            let (unit, compiler) = (accelerator.unit(unit), self.compiler(machine, accelerator)?);
+            let (unit, body) = (accelerator.unit(unit), machine.body(machine.warp.current.frame)?);
+            let compiler = &self.compiler(machine, accelerator, body);
             Resumption { machine, context: &mut self.context, compiler }.resume(unit, &unit.exits[exit])
         })
     }
 
+    /// `body` is that of the current group's function.
     #[inline(always)]
     fn compiler<'c>(
         &self,
         machine: &Machine<'c, '_>,
         accelerator: &'c Accelerator,
-    ) -> Result<Compiler<'c>, Cause> {
+        body: &'c Body,
+    ) -> Compiler<'c> {
         let function = machine.warp.frames[machine.warp.current.frame].function;
-        let (body, Dispatcher { policy, prospect, .. }) = (machine.body_of(function)?, self);
         let (surroundings, profile) = (machine.surroundings, accelerator.profile(function, body));
-        Ok(Compiler {
-            accelerator,
-            surroundings,
-            policy: *policy,
-            interest: self.interest,
-            prospect: *prospect,
-            function,
-            body,
-            profile,
-        })
+        let &Dispatcher { policy, interest, prospect, .. } = self;
+        Compiler { accelerator, surroundings, policy, interest, prospect, function, body, profile }
     }
 
     /// The unit for the current group, whose frame is then ready for it.
@@ -238,11 +267,11 @@ impl Dispatcher {
         machine: &mut Machine,
         accelerator: &Accelerator,
     ) -> Result<Option<usize>, Cause> {
-        let Group { lanes, pc, needs_interpreter, .. } = machine.warp.current;
+        let Group { lanes, frame, pc, needs_interpreter, .. } = machine.warp.current;
         if needs_interpreter || machine.is_followed()? {
             return Ok(None);
         }
-        let compiler = self.compiler(machine, accelerator)?;
+        let compiler = &self.compiler(machine, accelerator, machine.body(frame)?);
         let site = &compiler.profile.sites[pc].entry;
         let is_due = |machine: &mut Machine| {
             compiler.visit(pc, !lanes.is_power_of_two() && machine.frame().has_varied())
@@ -255,7 +284,7 @@ impl Dispatcher {
         // Finding the shapes takes as long as interpreting a short block.
         let is_known =
             entry.variants().any(|variant| variant.situation == situation && !variant.newest.is_refused());
-        if !is_known && !is_due(machine) {
+        if !is_known && (self.passes_over(entry, situation) || !is_due(machine)) {
             return Ok(None);
         }
         let is_divided = self.classify(machine, compiler, entry);
@@ -288,9 +317,18 @@ impl Dispatcher {
         Ok(Some(number))
     }
 
+    /// Where a unit has been refused, few visits are counted, since threads would contend for the counts.
+    #[inline]
+    fn passes_over(&mut self, entry: &Entry, situation: Situation) -> bool {
+        self.refused_visits = (self.refused_visits + 1) % REFUSED_VISITS_PER_COUNT;
+        self.refused_visits != 0
+            && self.policy != Native::Always
+            && entry.variants().any(|variant| variant.situation == situation)
+    }
+
     /// Finds the shapes of an entry's inputs, and whether the lanes have data of their own.
     #[inline]
-    fn classify(&mut self, machine: &mut Machine, compiler: Compiler, entry: &Entry) -> bool {
+    fn classify(&mut self, machine: &mut Machine, compiler: &Compiler, entry: &Entry) -> bool {
         let (lanes, frame, mut is_divided) = (machine.warp.current.lanes, machine.frame(), false);
         self.shapes.clear();
         self.shapes.extend(entry.inputs.iter().map(|&register| {
@@ -301,49 +339,24 @@ impl Dispatcher {
         is_divided
     }
 
-    /// Fills the context for a unit, and gives the scalars and the rows of its frame.
+    /// Fills the part of the context that all the warps of a block share.
     #[inline(always)]
-    fn arrange(
-        &mut self,
-        surroundings: &Surroundings,
-        warp: &mut Warp,
-        unit: &Unit,
-    ) -> (*const u64, *mut u64) {
-        let context = &mut *self.context;
-        let (memory, lanes) = (&surroundings.memory, warp.current.lanes);
-        let (stacks, stride, stack_size) = memory.stacks();
-        context.table = memory.table_address();
+    pub(super) fn arrange(&mut self, surroundings: &Surroundings) {
+        let (context, memory) = (&mut *self.context, &surroundings.memory);
+        (context.table, (.., context.stack_size)) = (memory.table_address(), memory.stacks());
         (context.shared, context.shared_size) = memory.shared();
-        (context.stack, context.stack_size) = (stacks + first(lanes) * stride, stack_size);
-        context.stack_floor = memory.stack_floor();
-        (context.entry_lanes, context.live, context.deferred) =
-            (lanes, warp.live, warp.lanes_in(State::Deferred));
         context.launch_registers = surroundings.registers.as_ptr().expose_provenance();
-        context.threads = surroundings.threads.as_ptr().expose_provenance();
-        context.warp = surroundings.warp;
         context.services = std::ptr::from_ref(surroundings.services).expose_provenance();
-        context.view = std::ptr::from_ref(memory).expose_provenance();
-        context.host_stack_limit = std::ptr::from_ref(&lanes).addr().saturating_sub(HOST_STACK_BYTES);
-        warp.frames[warp.current.frame].raw_parts(unit.uses_rows)
+        context.host_stack_limit = std::ptr::from_ref(&memory).addr().saturating_sub(HOST_STACK_BYTES);
     }
 
-    /// Must follow `arrange` at once.
+    /// The context must have been filled for this warp just before.
     #[inline(always)]
-    fn call(
-        &mut self,
-        unit: &Unit,
-        point: usize,
-        (scalars, rows): (*const u64, *mut u64),
-        words: &mut Vec<u64>,
-        fuel: i64,
-    ) -> Outcome {
-        if words.len() < unit.paused_words {
-            words.resize(unit.paused_words, 0);
-        }
+    fn call(&mut self, unit: &Unit, point: usize, storage: Storage, fuel: i64) -> Outcome {
         // SAFETY: the unit was made from this frame's function, for the shapes that its registers have or
-        // for the pause that it has left. The frame has room for its rows, and `words` for what a pause
-        // keeps. The context's addresses come from the surroundings, which outlive the call.
-        unsafe { unit.code.run(&mut self.context, fuel, point, scalars, rows, words.as_mut_ptr()) }
+        // for the pause that it has left, and the storage has room for it. The context's addresses come
+        // from the surroundings, which outlive the call.
+        unsafe { unit.code.run(&mut self.context, fuel, point, storage) }
     }
 }
 

@@ -35,6 +35,14 @@ pub fn has_modern_floats() -> bool {
     true
 }
 
+/// Where a warp's registers are: the scalars and the rows of its frame, and the words that a pause keeps.
+#[derive(Clone, Copy)]
+pub struct Storage {
+    pub scalars: *const u64,
+    pub rows: *mut u64,
+    pub paused: *mut u64,
+}
+
 pub struct Executable {
     pages: Mmap,
     start: usize,
@@ -75,9 +83,7 @@ impl Executable {
         context: &mut Context,
         fuel: i64,
         point: usize,
-        scalars: *const u64,
-        rows: *mut u64,
-        paused: *mut u64,
+        Storage { scalars, rows, paused }: Storage,
     ) -> Outcome {
         type Entry =
             unsafe extern "C" fn(&mut Context, i64, usize, *const u64, *mut u64, *mut u64) -> Outcome;

@@ -8,6 +8,7 @@ mod analysis;
 mod callbacks;
 mod compiler;
 mod context;
+mod convoy;
 mod dispatch;
 mod executable;
 mod profile;
@@ -20,4 +21,4 @@ mod translate;
 mod unit;
 
 pub use compiler::Accelerator;
-pub use dispatch::{Dispatcher, Pause};
+pub use dispatch::{Dispatcher, Pause, Seat};

@@ -15,8 +15,7 @@ pub const MOST_INPUTS: usize = 400;
 pub struct Profile {
     /// One for each instruction.
     pub sites: Box<[Site]>,
-    /// The time that the interpreter has spent here and compiling has not used up, in instructions.
-    credit: AtomicI64,
+    credit: Credit,
     /// The instructions of the blocks that have run.
     pub explored: AtomicUsize,
     pub facts: OnceLock<Option<Facts>>,
@@ -25,6 +24,11 @@ pub struct Profile {
     /// How often generated code has called it and found no code.
     pub missed_calls: AtomicU32,
 }
+
+/// The time that the interpreter has spent here and compiling has not used up, in instructions. All threads
+/// write it, so it has a cache line of its own.
+#[repr(align(128))]
+struct Credit(AtomicI64);
 
 #[derive(Default)]
 pub struct Site {
@@ -72,7 +76,7 @@ impl Profile {
     pub fn new(body: &Body) -> Profile {
         Profile {
             sites: body.instructions.iter().map(|_| Site::default()).collect(),
-            credit: AtomicI64::new(0),
+            credit: Credit(AtomicI64::new(0)),
             explored: AtomicUsize::new(0),
             facts: OnceLock::new(),
             callables: Default::default(),
@@ -81,11 +85,11 @@ impl Profile {
     }
 
     pub fn credit(&self) -> i64 {
-        self.credit.load(Relaxed)
+        self.credit.0.load(Relaxed)
     }
 
     pub fn earn(&self, instructions: i64) {
-        self.credit.store(self.credit() + instructions, Relaxed);
+        self.credit.0.store(self.credit() + instructions, Relaxed);
     }
 }
 

@@ -17,7 +17,7 @@ const DETOUR: i64 = 50;
 pub struct Resumption<'r, 'm, 'o> {
     pub machine: &'r mut Machine<'m, 'o>,
     pub context: &'r mut Context,
-    pub compiler: Compiler<'r>,
+    pub compiler: &'r Compiler<'r>,
 }
 
 #[inline]
@@ -60,7 +60,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
 
     /// Returns whether a guess was wrong.
     #[inline]
-    fn learn(&mut self, compiler: Compiler, unit: &Unit, exit: &Exit) -> bool {
+    fn learn(&mut self, compiler: &Compiler, unit: &Unit, exit: &Exit) -> bool {
         let is_surprise = matches!(exit.reason, Reason::NewBlock | Reason::WrongGuess);
         if is_surprise {
             unit.surprises.store(unit.surprises.load(Relaxed).saturating_add(1), Relaxed);
@@ -86,7 +86,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             let start = values.len() - exit.saved.len();
             take_exit(self.machine.warp, exit, &values[start..], &[]);
             values.truncate(start);
-            if self.learn(callee, unit, exit) {
+            if self.learn(&callee, unit, exit) {
                 callee.reconsider_callable(is_single);
             }
             if exit.reason != Reason::InCall {
@@ -109,6 +109,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
         Ok(Reason::End)
     }
 
+    #[inline(always)]
     fn enter(&mut self, function: usize) -> Result<Compiler<'r>, Cause> {
         let body = self.machine.body_of(function)?;
         self.machine.warp.enter(function, body)?;
@@ -116,7 +117,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             function,
             body,
             profile: self.compiler.accelerator.profile(function, body),
-            ..self.compiler
+            ..*self.compiler
         })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::atomic::{Ordering, fence};
 
 use super::machine::Machine;
 use super::warp::Group;
-use crate::ir::{Access, Atomic, Body, DISCARD, Reg};
+use crate::ir::{Access, Atomic, Body, DISCARD, History, Reg, Sign};
 use crate::lanes::{Lanes, Mask, first, members};
 use crate::limits::WARP_SIZE;
 use crate::memory::layout::space_of;
@@ -45,7 +45,25 @@ impl<'m> Machine<'m, '_> {
         lanes.is_power_of_two() || self.frame().common(access.base, lanes).is_some_and(is_shared_by_lanes)
     }
 
-    pub(super) fn load(&mut self, body: &Body, access: &Access, d: &[Reg], lanes: Mask) -> Result<(), Cause> {
+    /// Rows of a tile and of a block are mostly multiples of four, and generated code then loads four lanes at once.
+    fn note_quads(&mut self, access: &Access, history: &History) {
+        let frame = self.frame();
+        for (sign, step) in [(Sign::QuadApart, access.size), (Sign::QuadVaried, 0)] {
+            let follows =
+                |lane| frame.get(access.base, lane) == frame.get(access.base, lane - 1).wrapping_add(step);
+            if !history.has(sign) && !(1..WARP_SIZE).filter(|lane| lane % 4 != 0).all(follows) {
+                history.note(sign);
+            }
+        }
+    }
+
+    pub(super) fn load(
+        &mut self,
+        body: &Body,
+        (access, history): (&Access, &History),
+        d: &[Reg],
+        lanes: Mask,
+    ) -> Result<(), Cause> {
         let ty = access.ty;
         let element = |bytes: Packed, index, d| ty.extend(bytes.element(index, ty.bytes())) & body.mask(d);
         if self.is_one_place(access, lanes) {
@@ -55,6 +73,9 @@ impl<'m> Machine<'m, '_> {
                 .for_each(|(index, &d)| self.frame().set_uniform(d, lanes, element(cell, index, d)));
         } else if let [d] = *d {
             let mut values = [0; WARP_SIZE];
+            if lanes == Mask::MAX {
+                self.note_quads(access, history);
+            }
             for lane in members(lanes) {
                 let cell = self.cell(access, AccessKind::Load, 1 << lane)?;
                 values[lane] = cell.map_or(0, |cell| ty.extend(cell.load(0, ty.bytes())) & body.mask(d));

@@ -11,6 +11,7 @@ use crate::lanes::first;
 use crate::runtime::{Cause, Fault};
 
 /// Why a warp's turn has ended.
+#[derive(Clone, Copy)]
 pub enum Stop {
     OutOfFuel,
     /// It lets the other warps catch up, and has not used up its turn.

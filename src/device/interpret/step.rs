@@ -106,7 +106,7 @@ impl<'m> Machine<'m, '_> {
         match &instruction.op {
             Op::Compute(op) => compute(self.frame(), op, &instruction.history, lanes),
             &Op::Read { d, special } => self.read(d, special, lanes),
-            Op::Load { access, d } => self.load(body, access, d, lanes)?,
+            Op::Load { access, d } => self.load(body, (access, &instruction.history), d, lanes)?,
             Op::Store { access, values } => self.store(access, values, lanes)?,
             Op::Atomic(atomic) => self.atomic(body, atomic, lanes)?,
             Op::Texture(texture) => self.texture(texture, lanes)?,

@@ -18,6 +18,10 @@ pub enum Sign {
     Scattered = 2,
     /// The checks need a probe for its accesses.
     Roaming = 4,
+    /// Of a load by all lanes: in some four neighbours, the elements did not lie side by side.
+    QuadApart = 8,
+    /// The same, but they were not all one element.
+    QuadVaried = 16,
 }
 
 impl History {

@@ -1,38 +1,32 @@
 //! A block in progress. It owns all its state, so it can wait, and any thread of the host can resume it.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 
 use super::barriers::{Barriers, Release};
 use super::grid::Grid;
 use super::order::Order;
-use crate::codegen::{Dispatcher, Pause};
-use crate::interpret::{Arrival, Machine, Observer, Stop, Warp};
+use crate::codegen::{Dispatcher, Pause, Seat};
+use crate::interpret::{Machine, Observer, Stop};
 use crate::ir::{LaunchRegister, STACK};
 use crate::lanes::members;
-use crate::limits::{TURN, WARP_SIZE};
+use crate::limits::{LEAST_TURN, TURN, WARP_SIZE};
 use crate::memory::{BlockMemory, InUse};
 use crate::ptx::error::Error;
 use crate::runtime::{Cause, Fault, Services};
 
-/// What a turn counts for at least, since straight code uses no fuel.
-const LEAST_COST: i64 = 256;
 /// A block lets others run after so many turns' worth of work, in case it waits for them unnoticed.
 const TURNS_IN_SLICE: u32 = 4;
 
 pub enum Progress {
     Done,
-    /// It could go on, but another block should have its chance.
+    /// It has run for long, and another block should have its chance.
     Preempted,
+    /// It lets other blocks come between its loads and its stores.
+    Interleaved,
     /// All its warps that can run are polling, and none would sleep for less than these nanoseconds.
     Waiting(u32),
-}
-
-/// What a warp keeps from its first turn to its exit. It also has the seat's stacks.
-#[derive(Default)]
-struct Seat {
-    warp: Warp,
-    pause: Pause,
 }
 
 #[derive(Default)]
@@ -43,13 +37,14 @@ pub struct Block {
     pub slot: usize,
     registers: [u64; LaunchRegister::COUNT],
     memory: BlockMemory,
+    /// Each also has a set of stacks.
     seats: Vec<Seat>,
     /// The seat that was left last is taken first, so a block without barriers keeps to one.
     free_seats: Vec<usize>,
     seat_of: [Option<u8>; WARP_SIZE],
     ready: VecDeque<usize>,
     barriers: Barriers,
-    /// The warps that are ready are all that are left, and have just passed a barrier together.
+    /// The warps that are ready are all that are left, and have just started or passed a barrier together.
     are_abreast: bool,
     order: Order,
     pub observers: Vec<Box<dyn Observer>>,
@@ -67,6 +62,10 @@ pub struct Worker<'w> {
     /// Instructions left before the next `poll`.
     pub fuel_until_poll: i64,
     pub polls_left_in_slice: u32,
+    /// The positions that it has claimed, and not started yet.
+    pub batch: Range<u64>,
+    /// Whether some block is waiting for a thread.
+    pub is_any_resting: &'w dyn Fn() -> bool,
 }
 
 impl Block {
@@ -85,8 +84,8 @@ impl Block {
 
     pub fn start(&mut self, index: u64, worker: &mut Worker) {
         let (grid, warps) = (worker.grid, worker.grid.threads.len());
-        self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&grid.coordinates(index));
-        grid.shared_ranges.iter().for_each(|range| self.memory.fill_shared(range.clone()));
+        grid.enter(index, &mut self.registers, &self.memory);
+        worker.polls_left_in_slice = TURNS_IN_SLICE;
         (self.index, self.seat_of, self.order) = (index, [None; WARP_SIZE], grid.order.of_block(index));
         worker.dispatcher.expect_blocks(grid.blocks - index);
         self.are_abreast = false;
@@ -97,9 +96,18 @@ impl Block {
         self.ready.extend(0..warps);
         self.order.shuffle(self.ready.make_contiguous());
         self.observers.iter_mut().for_each(|observer| observer.block_starts(index));
+        let (is_plain, Seat { warp, pause }) = (self.is_plain(), &mut self.seats[0]);
+        if grid.are_warps_alike && is_plain && pause.restart(warp, 0, grid.lanes_of(0), &grid.threads[0]) {
+            (self.seat_of[0], self.are_abreast) = (self.free_seats.pop().map(|seat| seat as u8), true);
+        }
     }
 
-    /// Lets the warps take turns.
+    /// Whether nobody needs to be told when a block starts, and each has its warps in the same order.
+    fn is_plain(&self) -> bool {
+        self.observers.is_empty() && !self.order.is_seeded()
+    }
+
+    /// Lets the warps take turns. When all have ended, it goes on with the worker's next block.
     pub fn resume(&mut self, worker: &mut Worker) -> Result<Progress, Fault> {
         // The turns in a row that have ended without getting anywhere, and the least sleep among them.
         let (mut idle_turns, mut sleep) = (0, Some(u32::MAX));
@@ -111,7 +119,11 @@ impl Block {
             let early = if std::mem::take(&mut self.are_abreast) { self.sprint(worker) } else { None };
             let Some(warp) = self.ready.pop_front() else {
                 let Some(warp) = self.seat_of.iter().position(Option::is_some) else {
-                    return Ok(Progress::Done);
+                    match worker.grid.next_block(&mut worker.batch, worker.is_any_resting) {
+                        Some(index) => self.start(index, worker),
+                        None => return Ok(Progress::Done),
+                    }
+                    continue;
                 };
                 match self.barriers.give_up_on_exited() {
                     Some(release) => self.release(worker, release),
@@ -125,19 +137,28 @@ impl Block {
                 Stop::Interleaving => (idle_turns + 1, None),
                 _ => (0, Some(u32::MAX)),
             };
-            match stop {
-                Stop::OutOfFuel | Stop::Interleaving | Stop::Polling(_) => self.ready.push_back(warp),
-                Stop::Barrier => self.arrive(worker, warp),
-                Stop::Stuck => return self.with_machine(worker, warp, |_, _, _| Err(Cause::Deadlock)),
-                Stop::Exited => {
-                    self.free_seats.extend(self.seat_of[warp].take().map(usize::from));
-                    self.barriers.leave().into_iter().for_each(|release| self.release(worker, release));
-                }
+            if let Stop::Stuck = stop {
+                return self.with_machine(worker, warp, |_, _, _| Err(Cause::Deadlock));
             }
+            self.end_turn(worker, warp, stop);
             if idle_turns > 0 && idle_turns >= self.ready.len() {
-                return Ok(sleep.map_or(Progress::Preempted, Progress::Waiting));
+                return Ok(sleep.map_or(Progress::Interleaved, Progress::Waiting));
             } else if worker.polls_left_in_slice == 0 && idle_turns == 0 {
                 return Ok(Progress::Preempted);
+            }
+        }
+    }
+
+    #[inline]
+    fn end_turn(&mut self, worker: &mut Worker, warp: usize, stop: Stop) {
+        match stop {
+            Stop::OutOfFuel | Stop::Interleaving | Stop::Polling(_) | Stop::Stuck => {
+                self.ready.push_back(warp)
+            }
+            Stop::Barrier => self.arrive(worker, warp),
+            Stop::Exited => {
+                self.free_seats.extend(self.seat_of[warp].take().map(usize::from));
+                self.barriers.leave().into_iter().for_each(|release| self.release(worker, release));
             }
         }
     }
@@ -182,45 +203,53 @@ impl Block {
         }
     }
 
-    /// Takes the warps from one barrier to the next for as long as all stay in generated code, without the
-    /// barriers' books. Returns how the turn of the first warp that is still ready has ended, if it has.
+    /// Runs the warps as a convoy, without the barriers' books. Those that have not started share the first
+    /// seat. Returns how the turn of the first warp that is still ready has ended, if it has.
     #[inline(never)]
     fn sprint(&mut self, worker: &mut Worker) -> Option<Stop> {
-        let (grid, ready) = (worker.grid, &*self.ready.make_contiguous());
-        let mut surroundings =
-            grid.surroundings(0, worker.services, self.memory.view(worker.global, 0), &self.registers);
-        let (arrived, stop) = 'rounds: loop {
-            if worker.fuel_until_poll <= 0 {
-                break (0, None);
-            }
-            let mut common = None;
-            for (position, &index) in ready.iter().enumerate() {
-                let (seat, mut fuel) = (usize::from(self.seat_of[index].unwrap_or_default()), TURN);
-                surroundings.memory = self.memory.view(worker.global, seat);
-                (surroundings.threads, surroundings.warp) = (&grid.threads[index], index);
-                let Seat { warp, pause } = &mut self.seats[seat];
-                let stop = worker.dispatcher.go_on(
-                    &grid.launch.module.accelerator,
-                    &surroundings,
-                    warp,
-                    pause,
-                    &mut fuel,
-                );
-                worker.fuel_until_poll -= LEAST_COST + TURN - fuel;
-                let Arrival { number, threads, waits, .. } = warp.arrival;
-                if !matches!(stop, Some(Stop::Barrier))
-                    || threads != 0
-                    || !waits
-                    || *common.get_or_insert(number) != number
-                {
-                    break 'rounds (position, stop);
-                }
-            }
-        };
-        for _ in 0..arrived {
-            self.ready.pop_front().into_iter().for_each(|warp| self.arrive(worker, warp));
+        if worker.fuel_until_poll <= 0 || !self.observers.is_empty() {
+            return None;
         }
-        stop
+        let (grid, may_go_on) =
+            (worker.grid, self.is_plain() && self.ready.len() == worker.grid.threads.len());
+        let placed = |&warp: &usize| {
+            let seat = self.seat_of[warp].map_or(0, usize::from);
+            (
+                seat,
+                grid.surroundings(
+                    warp,
+                    worker.services,
+                    self.memory.view(worker.global, seat),
+                    &self.registers,
+                ),
+            )
+        };
+        let warps: Vec<_> = self.ready.iter().map(placed).collect();
+        let (first, accelerator) = (self.index, &grid.launch.module.accelerator);
+        let next_block = |registers: &mut _| {
+            let next = may_go_on.then(|| grid.next_block(&mut worker.batch, worker.is_any_resting)).flatten();
+            next.inspect(|&index| grid.enter(index, registers, &self.memory))
+                .map(|next| self.index = next)
+                .is_some()
+        };
+        let mut stops = worker.dispatcher.run_convoy(
+            accelerator,
+            &mut self.seats,
+            &warps,
+            &mut worker.fuel_until_poll,
+            next_block,
+        );
+        if self.index != first {
+            self.registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&grid.coordinates(self.index));
+            worker.polls_left_in_slice = TURNS_IN_SLICE;
+        }
+        let last = stops.pop()?;
+        for stop in stops.into_iter().flatten() {
+            self.ready.pop_front().into_iter().for_each(|warp| self.end_turn(worker, warp, stop));
+        }
+        // If the seat was shared, this warp now has it.
+        self.seat(self.ready[0]);
+        last
     }
 
     #[inline]
@@ -242,7 +271,7 @@ impl Block {
                 pause,
                 &mut fuel,
             ) {
-                worker.fuel_until_poll -= LEAST_COST + TURN - fuel;
+                worker.fuel_until_poll -= LEAST_TURN + TURN - fuel;
                 return Ok(stop);
             }
         }
@@ -271,7 +300,7 @@ impl Block {
             machine.fuel = fuel;
             Ok((dispatcher.run_turn(machine, &grid.launch.module.accelerator, pause)?, machine.fuel))
         })?;
-        worker.fuel_until_poll -= LEAST_COST + fuel - fuel_left;
+        worker.fuel_until_poll -= LEAST_TURN + fuel - fuel_left;
         Ok(stop)
     }
 

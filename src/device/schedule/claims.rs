@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::sync::lock;
 
-const LARGEST_BATCH: u64 = 32;
+const LARGEST_BATCH: u64 = 128;
 /// A batch is at most one of so many parts of a thread's share of what is left.
 const PARTS: u64 = 32;
 
@@ -22,13 +22,14 @@ pub struct Claims {
     count: u64,
     threads: u64,
     has_returns: AtomicBool,
+    has_waited: AtomicBool,
     returned: Mutex<BTreeSet<u64>>,
 }
 
 impl Claims {
     pub fn new(count: u64, threads: usize) -> Claims {
-        let (next, has_returns, returned) = (AtomicU64::new(0), AtomicBool::new(false), Mutex::default());
-        Claims { next, count, threads: threads as u64, has_returns, returned }
+        let (next, (has_returns, has_waited, returned)) = (AtomicU64::new(0), Default::default());
+        Claims { next, count, threads: threads as u64, has_returns, has_waited, returned }
     }
 
     fn never_claimed(&self) -> u64 {
@@ -42,21 +43,25 @@ impl Claims {
 
     /// The earliest positions that are left. Once blocks have waited, they come one at a time.
     pub fn take(&self) -> Range<u64> {
-        let mut size = (self.never_claimed() / self.threads / PARTS).clamp(1, LARGEST_BATCH);
         if self.has_returns.load(Relaxed) {
-            match lock(&self.returned).pop_first() {
+            let mut returned = lock(&self.returned);
+            match returned.pop_first() {
                 Some(position) => return position..position + 1,
-                None => size = 1,
+                None => self.has_returns.store(false, Relaxed),
             }
         }
+        let largest = if self.has_waited.load(Relaxed) { 1 } else { LARGEST_BATCH };
+        let size = (self.never_claimed() / self.threads / PARTS).clamp(1, largest);
         let start = self.next.fetch_add(size, Relaxed);
         start.min(self.count)..(start + size).min(self.count)
     }
 
-    pub fn give_back(&self, positions: Range<u64>) {
+    pub fn give_back(&self, positions: Range<u64>, has_waited: bool) {
         if !positions.is_empty() {
-            lock(&self.returned).extend(positions);
+            let mut returned = lock(&self.returned);
+            returned.extend(positions);
             self.has_returns.store(true, Relaxed);
+            self.has_waited.fetch_or(has_waited, Relaxed);
         }
     }
 }

@@ -10,9 +10,11 @@ use crate::interpret::Surroundings;
 use crate::ir::LaunchRegister;
 use crate::lanes::{Mask, NarrowLanes};
 use crate::limits::{USUAL_SHARED_BYTES, WARP_SIZE};
-use crate::memory::View;
+use crate::memory::{BlockMemory, View};
 use crate::runtime::{Cause, Services};
 use crate::settings::Settings;
+
+const QUICKLY_FILLED: u64 = 16 << 20;
 
 pub struct Grid {
     pub launch: Launch,
@@ -21,10 +23,12 @@ pub struct Grid {
     /// For each warp of a block, `%tid` of its lanes along each axis.
     pub threads: Vec<[NarrowLanes; 3]>,
     block_threads: usize,
+    /// All the warps of a block have as many lanes, and can run the same generated code.
+    pub are_warps_alike: bool,
     /// Those launch registers that are the same in every block.
     pub registers: [u64; LaunchRegister::COUNT],
     /// The parts of shared memory that the kernel can have a use for.
-    pub shared_ranges: Vec<Range<u64>>,
+    shared_ranges: Vec<Range<u64>>,
     /// The module whose stores are interleaved: the kernel's own, and so not libgomp's, whose first
     /// block must get ahead of the others to build the table of indirect functions.
     pub interleaved_unit: Option<usize>,
@@ -53,8 +57,8 @@ fn threads_of(block: [u32; 3], count: usize) -> Vec<[NarrowLanes; 3]> {
 fn shared_ranges(launch: &Launch) -> Vec<Range<u64>> {
     let dynamic = launch.module.program().dynamic_shared;
     let all = (dynamic + u64::from(launch.shared_bytes)).next_multiple_of(16);
-    // Finding the kernel's own variables is slow, and needless if the whole program's are few.
-    if dynamic <= USUAL_SHARED_BYTES.into() {
+    // Finding the kernel's own variables is slow, and needless if filling the whole program's is quick.
+    if dynamic <= USUAL_SHARED_BYTES.into() && dynamic * launch.blocks().min(1 << 32) <= QUICKLY_FILLED {
         return std::iter::once(0..all).collect();
     }
     launch
@@ -63,6 +67,7 @@ fn shared_ranges(launch: &Launch) -> Vec<Range<u64>> {
         .shared_variables(launch.kernel)
         .into_iter()
         .chain(std::iter::once(dynamic..all))
+        .filter(|range| !range.is_empty())
         .collect()
 }
 
@@ -81,11 +86,15 @@ impl Grid {
         registers[LaunchRegister::GRID] = number;
         registers[LaunchRegister::DYNAMIC_SHARED] = launch.shared_bytes.into();
         registers[LaunchRegister::TOTAL_SHARED] = program.dynamic_shared + u64::from(launch.shared_bytes);
+        let width = launch.block[0] as usize;
         let has_rivals = block_threads > WARP_SIZE || launch.blocks() > 1;
         Ok(Grid {
             arguments,
             threads: threads_of(launch.block, block_threads),
             block_threads,
+            are_warps_alike: block_threads <= WARP_SIZE
+                || (block_threads.is_multiple_of(WARP_SIZE)
+                    && (width < WARP_SIZE || width.is_multiple_of(WARP_SIZE))),
             registers,
             shared_ranges: shared_ranges(&launch),
             interleaved_unit: launch.module.code.unit_of(launch.kernel).filter(|_| interleaves && has_rivals),
@@ -115,6 +124,24 @@ impl Grid {
             warp,
             registers,
         }
+    }
+
+    /// The block that takes the place of one which has ended, unless a resting one should come first.
+    #[inline]
+    pub fn next_block(&self, batch: &mut Range<u64>, is_any_resting: &dyn Fn() -> bool) -> Option<u64> {
+        if is_any_resting() {
+            return None;
+        } else if batch.is_empty() {
+            *batch = self.claims.take();
+        }
+        batch.next().map(|position| self.block_at(position))
+    }
+
+    /// Gives a block its number and fresh shared memory.
+    #[inline]
+    pub fn enter(&self, index: u64, registers: &mut [u64; LaunchRegister::COUNT], memory: &BlockMemory) {
+        registers[LaunchRegister::BLOCK..][..3].copy_from_slice(&self.coordinates(index));
+        self.shared_ranges.iter().for_each(|range| memory.fill_shared(range.clone()));
     }
 
     pub fn coordinates(&self, index: u64) -> [u64; 3] {

@@ -1,6 +1,5 @@
 //! Spreads a launch's blocks over the host's threads.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -143,6 +142,8 @@ impl Scheduler {
             poll: &poll,
             fuel_until_poll: HEAD_START,
             polls_left_in_slice: 0,
+            batch: 0..0,
+            is_any_resting: &|| run.residents.resting() != 0,
         };
         if let Err(fault) = self.run_blocks(run, &mut worker) {
             run.workers.fail(fault);
@@ -154,24 +155,17 @@ impl Scheduler {
         let (Run { grid, residents, .. }, mut from) = (run, 0);
         // The blocks in a row that have only polled, and the least that any of them would sleep.
         let (mut futile, mut sleep) = (0, u32::MAX);
-        let (mut prefers_resting, mut batch) = (false, 0..0);
+        let mut prefers_resting = false;
         loop {
             let woken = if prefers_resting { residents.wake(0) } else { None };
             let block = match woken {
-                None => self.admit(run, worker, &mut batch)?.or_else(|| residents.wake(from)),
+                None => self.admit(run, worker)?.or_else(|| residents.wake(from)),
                 block => block,
             };
             let Some(mut block) = block else { return Ok(()) };
-            let progress = loop {
-                let progress = block.resume(worker)?;
-                let is_free = matches!(progress, Progress::Done) && residents.resting() == 0;
-                if is_free && batch.is_empty() {
-                    batch = grid.claims.take();
-                }
-                let Some(position) = is_free.then(|| batch.next()).flatten() else { break progress };
-                block.start(grid.block_at(position), worker);
-            };
-            grid.claims.give_back(std::mem::take(&mut batch));
+            let progress = block.resume(worker)?;
+            let has_waited = matches!(progress, Progress::Waiting(_) | Progress::Preempted);
+            grid.claims.give_back(std::mem::take(&mut worker.batch), has_waited);
             (futile, sleep) = match progress {
                 Progress::Waiting(nanoseconds) => (futile + 1, sleep.min(nanoseconds)),
                 _ => (0, u32::MAX),
@@ -199,11 +193,11 @@ impl Scheduler {
     }
 
     /// Starts another block, if one is left and there is room for it.
-    fn admit(&self, run: &Run, worker: &mut Worker, batch: &mut Range<u64>) -> Result<Option<Block>, Cause> {
+    fn admit(&self, run: &Run, worker: &mut Worker) -> Result<Option<Block>, Cause> {
         let slot = (run.grid.claims.left() > 0).then(|| run.residents.take_slot()).flatten();
         let Some(slot) = slot else { return Ok(None) };
-        *batch = run.grid.claims.take();
-        let Some(position) = batch.next() else {
+        worker.batch = run.grid.claims.take();
+        let Some(position) = worker.batch.next() else {
             run.residents.free_slot(slot);
             return Ok(None);
         };

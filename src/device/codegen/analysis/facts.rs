@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::liveness::Liveness;
+use super::numbers::read_only_as_numbers;
+use super::register_set::RegisterSet;
 use crate::ir::Body;
 
 pub struct Facts {
     pub liveness: Liveness,
+    /// The registers in which one NaN is as good as another.
+    pub numbers: RegisterSet,
     /// From each loop's header to just after its last way back. With several entries, loops may overlap.
     loops: BTreeMap<usize, usize>,
     /// Each way back and its header, in order.
@@ -21,7 +25,7 @@ impl Facts {
             numbered.flat_map(|(pc, from)| from.op.targets().iter().map(move |&to| (pc, to as usize)));
         let back_edges: Vec<_> = jumps.filter(|(pc, header)| header <= pc).collect();
         let loops = back_edges.iter().map(|&(pc, header)| (header, pc + 1)).collect();
-        Some(Facts { liveness: Liveness::of(body)?, loops, back_edges })
+        Some(Facts { liveness: Liveness::of(body)?, numbers: read_only_as_numbers(body), loops, back_edges })
     }
 
     pub fn loop_at(&self, header: usize) -> Option<Range<usize>> {

@@ -4,6 +4,7 @@ mod access_groups;
 mod broadcast;
 mod facts;
 mod liveness;
+mod numbers;
 mod regions;
 mod register_set;
 

@@ -234,6 +234,15 @@ fn scatter_some<T: Element, const BYTES: u64, const COUNT: usize>(
     let size = bytes * count as u64;
     let (window, only) =
         (operands.view.window(access.space, lowest, size, AccessKind::Store), operands.value::<T>(0));
+    if COUNT == 1
+        && BYTES == size_of::<T>() as u64
+        && (lanes, access.space) == (Mask::MAX, Some(Space::Shared))
+        && let Some(host) = operands.stretch(access, size, lanes, &window, lowest)
+    {
+        // SAFETY: the window has a whole row there. Only the block's own thread reaches shared memory.
+        unsafe { std::ptr::with_exposed_provenance_mut::<[T; WARP_SIZE]>(host).write(*only) };
+        return true;
+    }
     operands.for_each_cell(
         access,
         (size, AccessKind::Store),

@@ -124,18 +124,35 @@ impl Translator<'_> {
         self.out.ins().iadd(value, by)
     }
 
+    /// An affine value in the first running lane.
+    fn in_first_lane(&mut self, base: Value, stride: i64) -> Value {
+        if self.is_full() {
+            return base;
+        }
+        let (lane, ty) = (self.first_lane(), self.type_of(base));
+        let (lane, stride) = (self.resize(lane, ty, false), self.constant(ty, stride as u64));
+        let distance = self.out.ins().imul(lane, stride);
+        self.out.ins().iadd(base, distance)
+    }
+
     fn has_headroom(&self, base: Value, stride: i64) -> bool {
         (1..=1 << (self.type_of(base).bits() - HEADROOM)).contains(&stride.unsigned_abs())
     }
 
     /// Guesses that the lanes of an affine value are in order, as signed or unsigned numbers of its width.
     fn guess_no_wrap(&mut self, base: Value, stride: i64, is_signed: bool) -> Option<()> {
+        self.guess_no_wrap_from(base, base, stride, is_signed)
+    }
+
+    /// The same, for the lanes from the one whose value is `first`.
+    fn guess_no_wrap_from(&mut self, first: Value, base: Value, stride: i64, is_signed: bool) -> Option<()> {
         let is_hopeless = self.has_shown(Sign::Scattered) || !self.has_headroom(base, stride);
         (!is_hopeless).then(|| {
             let last = self.offset(base, LAST_LANE * stride);
-            let condition = if stride > 0 { IntCC::SignedLessThan } else { IntCC::SignedGreaterThan };
+            let condition =
+                if stride > 0 { IntCC::SignedLessThanOrEqual } else { IntCC::SignedGreaterThanOrEqual };
             let is_in_order =
-                self.out.ins().icmp(if is_signed { condition } else { condition.unsigned() }, base, last);
+                self.out.ins().icmp(if is_signed { condition } else { condition.unsigned() }, first, last);
             self.guess(is_in_order);
         })
     }
@@ -176,7 +193,9 @@ impl Translator<'_> {
                 }
             });
         };
-        if is_widened && self.guess_no_wrap(base, stride, ty.is_signed()).is_none() {
+        // In `if (i > 0) a[i - 1]`, only a lane that is not running wraps around.
+        let first = self.in_first_lane(base, stride);
+        if is_widened && self.guess_no_wrap_from(first, base, stride, ty.is_signed()).is_none() {
             return self
                 .has_rows()
                 .then(|| Term { index: Some((self.narrow_node(register), ty.is_signed())), scale: 1 });
@@ -217,11 +236,14 @@ impl Translator<'_> {
         };
         let scale = if bits == 32 { (term.scale as i32).into() } else { term.scale };
         // A source that stands for its own index has no base.
-        let base = self.compute_with(compute, |_, held| match held {
+        let is_from_first = ty.bits < bits && term.index.is_none();
+        let base = self.compute_with(compute, |this, held| match held {
+            Held::Affine { base, stride } if is_from_first => Held::Value(this.in_first_lane(base, stride)),
             Held::Affine { base, .. } if term.index.is_none() => Held::Value(base),
             Held::Indexed { base, .. } => Held::Value(base),
             _ => Held::Constant(0),
         });
+        let base = if is_from_first { self.in_first_lane(base, scale.wrapping_neg()) } else { base };
         Some(match term.index {
             _ if scale == 0 => Held::Value(base),
             Some((index, is_signed)) => Held::Indexed { base, index, scale, is_signed },

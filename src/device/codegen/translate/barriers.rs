@@ -28,7 +28,7 @@ impl Translator<'_> {
         }
         self.commit(self.pc);
         if !self.is_full() {
-            let (active, live) = (self.active(), self.fixed(I32, field!(live)));
+            let (active, live) = (self.active(), self.fixed(I32, field!(warp.live)));
             let are_all_here = self.out.ins().icmp(IntCC::Equal, active, live);
             self.assume(are_all_here);
         }

@@ -128,7 +128,7 @@ impl Translator<'_> {
         let lowered = self.out.ins().isub(left, wanted);
         let aligned = self.out.ins().band_imm(lowered, -(alignment as i64));
         // Below the floor, the interpreter has the stack to fill or an overflow to report.
-        let floor = self.fixed(I64, field!(stack_floor));
+        let floor = self.fixed(I64, field!(warp.stack_floor));
         let mut fits = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, aligned, floor);
         if !matches!(self.held(bytes), Held::Constant(..=MOST_STACK_BYTES)) {
             let is_small = self.out.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, left, wanted);

@@ -43,7 +43,7 @@ impl Translator<'_> {
             self.out.ins().uextend(I64, lanes)
         };
         let Weight::ByFlag(flags) = counter.weight else { return lanes };
-        let (shared, warp) = (self.fixed(I64, field!(shared)), self.fixed(I64, field!(warp)));
+        let (shared, warp) = (self.fixed(I64, field!(shared)), self.fixed(I64, field!(warp.index)));
         let place = self.element(shared, warp, 4);
         let (flag, one) = (self.out.ins().load(I32, TRUSTED, place, flags as i32), self.word(1));
         self.out.ins().select(flag, lanes, one)

@@ -16,7 +16,7 @@ impl Translator<'_> {
     pub fn entry_lanes(&mut self) -> Held {
         match self.request.start {
             _ if self.request.situation.is_full => Held::Constant(Mask::MAX.into()),
-            Start::Frame(..) => Held::Value(self.fixed(I32, field!(entry_lanes))),
+            Start::Frame(..) => Held::Value(self.fixed(I32, field!(warp.entry_lanes))),
             Start::Call => Held::Value(self.fixed(I32, field!(lanes))),
         }
     }
@@ -43,7 +43,7 @@ impl Translator<'_> {
     /// The lanes whose part of a register's row must not be written, if there may be any.
     pub fn lanes_keeping(&mut self, register: Reg) -> Option<Value> {
         let mut kept = self.request.situation.has_company.then(|| {
-            let own = self.fixed(I32, field!(entry_lanes));
+            let own = self.fixed(I32, field!(warp.entry_lanes));
             self.out.ins().bnot(own)
         });
         for place in self.waiting_places() {

@@ -118,7 +118,11 @@ impl Translator<'_> {
 
     fn set_number(&mut self, compute: &Compute, result: Value) {
         let held = if self.type_of(result) == F32 {
-            Held::HostFloat(result)
+            if self.request.facts.numbers.contains(compute.d) {
+                Held::Value(result)
+            } else {
+                Held::HostFloat(result)
+            }
         } else if HAS_GPU_NANS {
             Held::Value(result)
         } else {

@@ -15,7 +15,7 @@ use crate::interpret::Interest;
 use crate::ir::{Access, Atomic, AtomicOperation, Order, Reg};
 use crate::memory::layout::{SLOT_BITS, window};
 use crate::memory::table::{Entry, SLOTS};
-use crate::memory::{AccessKind, Region};
+use crate::memory::{AccessKind, Allocation, Region};
 use crate::ptx::types::Space;
 
 /// With a promise of alignment, Cranelift may fold a vector's load into the use of one element.
@@ -37,8 +37,8 @@ pub struct Stretch {
     span: Span,
     size: u64,
     needs_writable: bool,
-    /// The allocation that global addresses are expected in, if that is one which never moves.
-    home: Option<u64>,
+    /// Where global addresses are expected, if that is known.
+    region: Option<Region>,
 }
 
 impl Translator<'_> {
@@ -90,12 +90,14 @@ impl Translator<'_> {
             span,
             size: access.size,
             needs_writable: is_written,
-            home: match access.only_region().filter(|_| !self.request.is_cautious) {
-                Some(Region::Heap) => self.request.heap,
-                Some(Region::Variables) => self.request.variables.map(|variables| variables.address),
-                _ => None,
-            },
+            region: access.only_region().filter(|_| !self.request.is_cautious),
         }
+    }
+
+    /// The current access's place in its group, which may have no other member.
+    pub fn group_member(&self) -> GroupMember {
+        let alone = GroupMember { leader: self.pc, offset: 0, span: 0, has_store: false };
+        self.groups.get(&self.pc).copied().unwrap_or(alone)
     }
 
     /// The host's address of an access, as a value and an offset. `None` if this unit cannot make it.
@@ -150,17 +152,21 @@ impl Translator<'_> {
 
     pub fn check(&mut self, stretch: Stretch, space: Space, otherwise: Block) -> Value {
         let logarithm = i64::from(stretch.size.ilog2());
-        let (start, size) = match space {
-            Space::Global | Space::Const => return self.check_global(stretch, otherwise),
-            Space::Shared => (self.fixed(I64, field!(shared)), self.fixed(I64, field!(shared_size))),
-            Space::Local | Space::Param => {
-                (self.fixed(I64, field!(stack)), self.fixed(I64, field!(stack_size)))
+        let variables = self.request.variables.filter(|_| stretch.region == Some(Region::Variables));
+        let window = if stretch.is_generic { window(space) } else { 0 };
+        let (start, size, window) = match (space, variables.map(Allocation::whole)) {
+            (Space::Global | Space::Const, None) => return self.check_global(stretch, otherwise),
+            (Space::Global | Space::Const, Some(all)) => {
+                (self.word(all.pointer().expose_provenance()), self.word(all.length()), all.address())
+            }
+            (Space::Shared, _) => {
+                (self.fixed(I64, field!(shared)), self.fixed(I64, field!(shared_size)), window)
+            }
+            (Space::Local | Space::Param, _) => {
+                (self.fixed(I64, field!(warp.stack)), self.fixed(I64, field!(stack_size)), window)
             }
         };
-        let offset = self
-            .out
-            .ins()
-            .iadd_imm(stretch.address, if stretch.is_generic { -(window(space) as i64) } else { 0 });
+        let offset = self.out.ins().iadd_imm(stretch.address, -(window as i64));
         let mut room = size;
         if !matches!(stretch.span, Span::Constant(0)) {
             let span = self.span(stretch.span);
@@ -178,10 +184,11 @@ impl Translator<'_> {
     /// entry that is known beforehand, the access need not wait for the table.
     fn check_global(
         &mut self,
-        Stretch { address, span, size, needs_writable, home, .. }: Stretch,
+        Stretch { address, span, size, needs_writable, region, .. }: Stretch,
         otherwise: Block,
     ) -> Value {
         let (logarithm, entry_bits) = (size.ilog2(), size_of::<Entry>().ilog2());
+        let home = self.request.heap.filter(|_| region == Some(Region::Heap));
         let offset = match home {
             Some(home) => self.constant(I64, home >> SLOT_BITS << entry_bits),
             None => {

@@ -27,7 +27,7 @@ impl Translator<'_> {
         let (slot, results) = self.scratch_rows(RESULTS);
         let arguments = [
             self.pointer_to(&texture.operation),
-            self.fixed(I64, field!(view)),
+            self.fixed(I64, field!(warp.view)),
             operands,
             self.active(),
             results,

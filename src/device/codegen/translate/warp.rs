@@ -32,13 +32,13 @@ impl Translator<'_> {
                 let registers = self.fixed(I64, field!(launch_registers));
                 self.out.ins().load(I64, FIXED, registers, 8 * register.0 as i32)
             }
-            Special::Warp => self.fixed(I64, field!(warp)),
+            Special::Warp => self.fixed(I64, field!(warp.index)),
             Special::Clock(_) => return self.leave_for_interpreter(),
             Special::Lane if self.is_single() => self.first_lane(),
             Special::Lane => self.constant(I32, 0),
             Special::Thread(axis) => {
                 let (mut row, offset) =
-                    (self.fixed(I64, field!(threads)), (axis * size_of::<NarrowLanes>()) as i32);
+                    (self.fixed(I64, field!(warp.threads)), (axis * size_of::<NarrowLanes>()) as i32);
                 if self.is_single() {
                     let lane = self.first_lane();
                     let lane = self.resize(lane, I64, false);
@@ -170,11 +170,11 @@ impl Translator<'_> {
                 return;
             }
             Some(members) => {
-                let (members, live) = (self.get(members, I32), self.fixed(I32, field!(live)));
+                let (members, live) = (self.get(members, I32), self.fixed(I32, field!(warp.live)));
                 let awaited = self.out.ins().band(members, live);
                 self.out.ins().bxor(awaited, lanes)
             }
-            None => self.fixed(I32, field!(deferred)),
+            None => self.fixed(I32, field!(warp.deferred)),
         };
         let (is_complete, otherwise) = (self.out.ins().icmp_imm(IntCC::Equal, missing, 0), self.retry_exit());
         self.require(is_complete, otherwise);

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{I32, I32X4, I64, I64X2};
 use cranelift_codegen::ir::{InstBuilder, MemFlags, Value};
 use foldhash::HashMap;
 
-use super::graph::{Chunk, Fold, Gather, Kind, Place, Source, cast, pick, splat};
+use super::graph::{Chunk, Fold, Gather, Kind, Place, Quads, Source, cast, pick, splat};
 use crate::codegen::context::SCRATCH_ROWS;
 use crate::codegen::translate::held::NodeId;
 use crate::codegen::translate::translator::{Translator, block_arguments, field};
@@ -68,8 +68,10 @@ impl Translator<'_> {
         if nodes.is_empty() {
             return Vec::new();
         }
-        let size =
-            |&node: &NodeId| if matches!(self.graph.nodes[node].source, Source::Gather(_)) { 8 } else { 1 };
+        let size = |&node: &NodeId| match self.graph.nodes[node].source {
+            Source::Gather(Gather { quads: Quads::Anywhere, .. }) => 8,
+            _ => 1,
+        };
         let count = unrolling(nodes.iter().map(size).sum::<usize>() + folds.len());
         let (body, done, start) = (self.new_block(), self.new_block(), self.word(0));
         let firsts: Vec<_> = folds.iter().map(|&(_, fold)| self.start_fold(fold)).collect();
@@ -87,11 +89,8 @@ impl Translator<'_> {
                 let values = match self.graph.nodes[node].source.clone() {
                     Source::Leaf(place) => {
                         let kind = self.graph.kind(node);
-                        let (address, at) = self.chunk_address(place, kind, offset, chunk);
-                        let mut load =
-                            |more| self.out.ins().load(kind.integers(), flags(place), address, at + more);
-                        let low = load(0);
-                        [low, if kind == Kind::Wide { load(VECTOR_BYTES) } else { low }]
+                        let address = self.chunk_address(place, kind, offset, chunk);
+                        self.load_chunk(kind, flags(place), address)
                     }
                     Source::Gather(gather) => {
                         let indexes = self.chunk_address(gather.indexes, Kind::Narrow, offset, chunk);
@@ -117,7 +116,8 @@ impl Translator<'_> {
             }
         }
         let next = self.out.ins().iadd_imm(offset, i64::from(count * VECTOR_BYTES));
-        let has_more = self.out.ins().icmp_imm(IntCC::NotEqual, next, size_of::<NarrowLanes>() as i64);
+        let has_more =
+            self.out.ins().icmp_imm(IntCC::UnsignedLessThan, next, size_of::<NarrowLanes>() as i64);
         let again = block_arguments(&[&[next][..], &totals].concat());
         self.out.ins().brif(has_more, body, &again, done, &block_arguments(&totals));
         self.out.goto_bottom(done);
@@ -126,14 +126,37 @@ impl Translator<'_> {
         totals.into_iter().zip(folds).map(|(total, &(_, fold))| self.finish_fold(fold, total)).collect()
     }
 
+    fn load_chunk(&mut self, kind: Kind, flags: MemFlags, (address, at): (Value, i32)) -> Chunk {
+        let mut load = |more| self.out.ins().load(kind.integers(), flags, address, at + more);
+        let low = load(0);
+        [low, if kind == Kind::Wide { load(VECTOR_BYTES) } else { low }]
+    }
+
     fn gather_chunk(&mut self, gather: Gather, (row, at): (Value, i32), flags: MemFlags) -> Chunk {
-        let elements = [0, 4, 8, 12].map(|more| {
-            let index = self.out.ins().load(I32, flags, row, at + more);
-            let index = self.resize(index, I64, gather.is_signed);
-            let address = self.element(gather.host, index, gather.scale as usize);
-            let element = self.out.ins().load(integer_type(8 * gather.bytes as u32), MOVABLE, address, 0);
-            self.resize(element, if gather.bytes == 8 { I64 } else { I32 }, false)
-        });
+        let (Gather { offset, bytes, .. }, kind) = (gather, Kind::of_bits(8 * gather.bytes as u32));
+        let address = |this: &mut Self, lane: i32| {
+            let index = match gather.is_signed {
+                true => this.out.ins().sload32(flags, row, at + 4 * lane),
+                false => this.out.ins().uload32(flags, row, at + 4 * lane),
+            };
+            this.element(gather.host, index, gather.scale as usize)
+        };
+        let element = |this: &mut Self, lane| {
+            let address = address(this, lane);
+            let element = this.out.ins().load(integer_type(8 * bytes as u32), MOVABLE, address, offset);
+            this.resize(element, kind.integers().lane_type(), false)
+        };
+        let elements = match gather.quads {
+            Quads::Anywhere => [0, 1, 2, 3].map(|lane| element(self, lane)),
+            Quads::Same => {
+                let element = element(self, 0);
+                return [self.out.ins().splat(kind.integers(), element); 2];
+            }
+            Quads::Adjacent(_) => {
+                let address = address(self, 0);
+                return self.load_chunk(kind, MOVABLE, (address, offset));
+            }
+        };
         let mut vector = |ty, elements: &[Value]| {
             let first = self.out.ins().scalar_to_vector(ty, elements[0]);
             (1..)

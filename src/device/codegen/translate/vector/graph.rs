@@ -40,10 +40,21 @@ pub enum Place {
 #[derive(Clone, Copy)]
 pub struct Gather {
     pub host: Value,
+    pub offset: i32,
+    pub quads: Quads,
     pub indexes: Place,
     pub is_signed: bool,
     pub scale: i64,
     pub bytes: u64,
+}
+
+/// Where the elements lie that each four neighbouring lanes load.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Quads {
+    Anywhere,
+    /// Side by side, where their indexes are so far apart.
+    Adjacent(u32),
+    Same,
 }
 
 /// What is known of a narrow row of indexes, which are counted from an origin.
@@ -98,7 +109,11 @@ pub struct Graph {
     conversions: HashMap<(NodeId, u8), NodeId>,
     /// The narrow nodes that are another one plus a scalar, and the surveys of indexes, for as long.
     pub sums: HashMap<NodeId, (NodeId, Value)>,
-    pub surveys: HashMap<(NodeId, bool), Survey>,
+    pub surveys: HashMap<(NodeId, bool, Quads), Survey>,
+    /// By its leader, the lowest load of each group that has had its check, for as long too.
+    pub checked: HashMap<usize, Source>,
+    /// The greatest value of narrow nodes that have only a few low bits.
+    pub bounds: HashMap<NodeId, u32>,
     /// Of the nodes that were made since chains were last shortened.
     pub greatest_depth: usize,
     settled_nodes: usize,
@@ -156,6 +171,7 @@ impl Graph {
         self.conversions.clear();
         self.sums.clear();
         self.surveys.clear();
+        self.checked.clear();
         self.greatest_depth = 0;
         self.settled_nodes = self.nodes.len();
     }
@@ -206,8 +222,12 @@ impl Graph {
         self.add(kind, matches!(place, Place::Memory(..)), Source::Leaf(place))
     }
 
-    pub fn gather(&mut self, gather: Gather) -> NodeId {
-        self.add(Kind::of_bits(8 * gather.bytes as u32), true, Source::Gather(gather))
+    /// Loads what lies so many bytes above a row in memory, or above what a gather loads.
+    pub fn load(&mut self, kind: Kind, mut lowest: Source, above: i32) -> NodeId {
+        if let Source::Leaf(Place::Memory(_, offset)) | Source::Gather(Gather { offset, .. }) = &mut lowest {
+            *offset += above;
+        }
+        self.add(kind, true, lowest)
     }
 
     pub fn home(&mut self, register: Reg, kind: Kind) -> NodeId {
@@ -304,8 +324,10 @@ impl Graph {
         self.remember(node, Graph::EXACT, |this| {
             this.map(F32X4, [node], |out, [a]| {
                 let is_nan = out.ins().fcmp(cranelift_codegen::ir::condcodes::FloatCC::Unordered, a, a);
-                let (nan, a) = (splat(out, I32X4, i32::MAX as u64), cast(out, a, I32X4));
-                out.ins().bitselect(is_nan, nan, a)
+                // That is the greatest integer, and this is quicker than a selection.
+                let (least, a) = (splat(out, I32X4, i32::MIN as u64), cast(out, a, I32X4));
+                let floor = out.ins().bxor(is_nan, least);
+                out.ins().smax(a, floor)
             })
         })
     }

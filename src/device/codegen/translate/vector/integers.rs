@@ -15,6 +15,8 @@ use crate::ir::{Compute, Reg};
 use crate::ptx::types::Type;
 use crate::semantics::{Operator, Primitive, Relation};
 
+const GREATEST_TABLE_INDEX: u32 = u16::MAX as u32;
+
 type Binary = fn(&mut FuncCursor, Value, Value) -> Value;
 
 fn binary(operator: Operator, is_signed: bool) -> Option<Binary> {
@@ -53,9 +55,28 @@ fn extreme(out: &mut FuncCursor, prefers_first: IntCC, a: Value, b: Value) -> Va
 impl Translator<'_> {
     pub fn compute_rows(&mut self, compute: &Compute) {
         self.set_checkpoint();
+        let first_new = self.graph.nodes.len();
         let node = compute.primitive.and_then(|primitive| self.vector_primitive(primitive, compute));
+        if let Some(own) =
+            node.filter(|&node| node >= first_new && self.request.facts.numbers.contains(compute.d))
+        {
+            self.graph.nodes[own].is_host_float = false;
+        }
         let node = node.unwrap_or_else(|| self.apply_rule_to_rows(compute));
+        let bound = self.bound_of(compute).filter(|&bound| bound <= GREATEST_TABLE_INDEX);
+        self.graph.bounds.extend(bound.map(|bound| (node, bound)));
         self.set_node(compute.d, node, compute.kept);
+    }
+
+    /// The greatest result of an instruction that keeps only some bits of a 32-bit integer.
+    fn bound_of(&self, &Compute { primitive, sources, .. }: &Compute) -> Option<u32> {
+        let Primitive { operator, ty } = primitive.filter(|own| own.ty.bits == 32 && !own.ty.is_signed())?;
+        match (operator, sources.map(|source| self.held(source))) {
+            (Operator::And, [_, Held::Constant(mask), ..]) => Some(mask as u32),
+            (Operator::ShiftRight, [_, Held::Constant(count @ ..32), ..]) => Some(u32::MAX >> count),
+            (Operator::Extract, _) => Some(u32::MAX >> self.constant_field(ty, sources[1], sources[2])?.1),
+            _ => None,
+        }
     }
 
     fn apply_rule_to_rows(&mut self, compute: &Compute) -> NodeId {

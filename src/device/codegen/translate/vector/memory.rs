@@ -8,7 +8,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, InstBuilder, StackSlotData, StackSlotKind, Value};
 
-use super::graph::{Kind, Place};
+use super::graph::{Kind, Place, Source};
 use crate::codegen::callbacks::memory::{Indexing, Operands, mover, updater};
 use crate::codegen::translate::held::{Held, NodeId};
 use crate::codegen::translate::memory::Span;
@@ -74,7 +74,7 @@ impl Translator<'_> {
             (offset_of!(Operands, indexing), self.word(prepared.indexing as usize)),
             (offset_of!(Operands, base), prepared.base),
             (offset_of!(Operands, scale), self.word(prepared.scale as usize)),
-            (offset_of!(Operands, view), self.fixed(I64, field!(view))),
+            (offset_of!(Operands, view), self.fixed(I64, field!(warp.view))),
         ];
         let rows = (offset_of!(Operands, values)..).step_by(8).zip(prepared.values.iter().copied());
         for (offset, place) in rows.chain(prepared.index.map(|index| (offset_of!(Operands, index), index))) {
@@ -127,10 +127,8 @@ impl Translator<'_> {
             self.settle(self.pc);
         }
         self.set_checkpoint();
-        let gathered =
-            (guard.is_none() && self.contiguous(access).is_none()).then(|| self.gather(access)).flatten();
-        let nodes =
-            gathered.map_or_else(|| self.load_nodes(access, registers.len(), guard), |node| vec![node]);
+        let direct = guard.is_none().then(|| self.load_directly(access)).flatten();
+        let nodes = direct.map_or_else(|| self.load_nodes(access, registers.len(), guard), |node| vec![node]);
         if access.order != Order::Plain {
             self.compute_now(&nodes, &[]);
             self.order(access);
@@ -154,6 +152,31 @@ impl Translator<'_> {
         true
     }
 
+    /// A load that needs no call. One check serves its whole group.
+    fn load_directly(&mut self, access: &Access) -> Option<NodeId> {
+        let member = self.group_member();
+        let known = self.graph.checked.get(&member.leader).filter(|_| access.size == access.ty.bytes());
+        let lowest = match (known.cloned(), self.contiguous(access)) {
+            (Some(lowest), _) => lowest,
+            (_, Some((base, space))) if self.is_full() => {
+                let span = Span::Constant(member.span + (WARP_SIZE as i64 - 1) * access.size as i64);
+                let (stretch, refused) =
+                    (self.stretch(access, base, member.offset, span, false), self.retry_exit());
+                Source::Leaf(Place::Memory(self.check(stretch, space, refused), 0))
+            }
+            (_, Some(_)) => return None,
+            _ => self.gather(access)?,
+        };
+        if self.groups.contains_key(&self.pc) {
+            self.graph.checked.insert(member.leader, lowest.clone());
+        }
+        let node = self.graph.load(Kind::of_bits(access.ty.bits), lowest, member.offset as i32);
+        if access.size == 1 {
+            self.graph.bounds.insert(node, u8::MAX.into());
+        }
+        Some(node)
+    }
+
     fn load_nodes(&mut self, access: &Access, count: usize, guard: Option<Guard>) -> Vec<NodeId> {
         let (refused, kind) = (self.retry_exit(), Kind::of_bits(access.ty.bits));
         let gather = |this: &mut Self, lanes, prepared: &Prepared| {
@@ -161,9 +184,6 @@ impl Translator<'_> {
             (slot, this.call_with(mover(access, true), what, prepared, &[lanes, rows], refused))
         };
         let places = match self.contiguous(access) {
-            Some(row) if self.is_full() && guard.is_none() => {
-                vec![Place::Memory(self.check_row(access, AccessKind::Load, row, refused), 0)]
-            }
             // Lanes that take no part may load too, as long as their addresses are good.
             Some(row) => {
                 let (lanes, prepared) = (self.accessing_lanes(guard), self.prepare(access, &[]));
