@@ -62,7 +62,8 @@ class Program(Simple):
             body = self.statements(Context(2, False, is_private))
             body.text = (CLEAR_LOCAL if "%local" in body.text else "") + body.text
             self.functions.append(Function(name, is_private, body))
-        self.uses_local = True
+        self.uses_local = self.random.random() < 0.7
+        self.has_barriers = self.random.random() < 0.7
         self.body = sequence([self.statements(Context()) for _ in range(2)])
         # In a large kernel, later code often hides what a flow graph did.
         if self.random.random() < 0.25:
@@ -77,11 +78,13 @@ class Program(Simple):
 
     def statement(self, context: Context) -> Statement:
         ways: list[tuple[float, Callable[[], Statement]]] = [(12, self.compute), (0.3, self.detour)]
+        ways += [(0.7, self.float_chain)]
         ways += [(1, lambda: self.access(True))] if self.uses_local else []
         ways += [(1, lambda: self.call(context))] if self.functions else []
         if not context.is_private:
             ways += [
                 (5, lambda: self.access(False)),
+                (1.5, lambda: self.stencil(self.label())),
                 (1.5, self.exchange),
                 (0.7, self.atomic),
                 (0.5, self.as_one_thread),
@@ -93,7 +96,7 @@ class Program(Simple):
                 (1, lambda: self.tangle(context)),
             ]
             ways += [(0.3, lambda: self.leave(context))]
-        if context.is_whole:
+        if context.is_whole and self.has_barriers:
             ways += [(2, self.barrier)]
         if context.depth == 0:
             ways += [(0.1, lambda: self.long_loop(self.label()))]
@@ -280,18 +283,25 @@ class Program(Simple):
             )
 
         def each_word(label: str, access: str) -> str:
+            """Without barriers, each warp keeps to its own region."""
+            words = REGION // 4
+            start = f"mov.u32 %i, %thread; mov.u32 %n0, %threads; mov.u32 %n1, {MOST_WARPS * words};"
+            if not self.has_barriers:
+                start = f"mad.lo.u32 %i, %warp, {words}, %lane; mad.lo.u32 %n1, %warp, {words}, {words};"
+                start += f" mad.lo.s32 %n0, %warp, -{WARP}, %threads; min.u32 %n0, %n0, {WARP};"
             return (
-                f"mov.u32 %i, %thread; {label}: mov.u32 %m, regions; mad.lo.u32 %m, %i, 4, %m;"
+                f"{start} {label}: mov.u32 %m, regions; mad.lo.u32 %m, %i, 4, %m;"
                 f" mad.wide.u32 %a, %i, 4, %block; {access}"
-                f" add.u32 %i, %i, %threads; setp.lt.u32 %q, %i, {MOST_WARPS * REGION // 4}; @%q bra {label};"
+                f" add.u32 %i, %i, %n0; setp.lt.u32 %q, %i, %n1; @%q bra {label};"
             )
 
+        barrier = "barrier.sync 0;" if self.has_barriers else ""
         # The last two blocks are of a class of their own, which surprises what was compiled for the others.
-        lines.append(f""".visible .entry test (.param .u64 buffer) {{ {START} {CLEAR_LOCAL}
+        lines.append(f""".visible .entry test (.param .u64 buffer) {{ {START} {CLEAR_LOCAL if "%local" in self.body.text else ""}
 mov.u32 %i, %ctaid.x; and.b32 %class, %i, 1; setp.ge.u32 %q, %i, {self.grid - 2}; @%q mov.u32 %class, 2;
 ld.param.u64 %block, [buffer]; mad.wide.u32 %block, %i, {BLOCK_BYTES}, %block;
 mad.wide.u32 %global, %warp, {REGION}, %block;
-{each_word("CLEAR", "st.shared.u32 [%m], 0;")} barrier.sync 0;
+{each_word("CLEAR", "st.shared.u32 [%m], 0;")} {barrier}
 mov.u32 %r0, %class; mov.u32 %r1, {"%thread" if self.own else "%warp"}; mad.wide.u32 %d0, %r1, 8, 77;
 {self.body.text}
 END: mad.wide.u32 %a, %thread, {RESULT}, %block;""")
@@ -301,7 +311,7 @@ END: mad.wide.u32 %a, %thread, {RESULT}, %block;""")
         # A thread that has left early has exited, unless no barrier could be waiting for it.
         if "barrier" not in self.body.text:
             copy = f"ld.shared.u32 %m, [%m]; st.u32 [%a+{MOST_WARPS * REGION}], %m;"
-            lines.append(f"barrier.sync 0; {each_word('COPY', copy)}")
+            lines.append(f"{barrier} {each_word('COPY', copy)}")
         return "\n".join([*lines, "}\n"])
 
     def expected(self) -> bytes:

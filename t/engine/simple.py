@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 
 from model import COUNTS, LOCAL, REGION, WARP, Statement, Thread, each, spell, warps
-from operations import BITS, BITWISE, FLOATS, INTEGERS, signed
+from operations import BITS, BITWISE, FLOATS, INTEGERS, Operation, signed
 
 CONSTANTS = [0, 1, 1, 2, 3, 4, 4, 5, 7, 8, 15, 16, 31, 32, 33, 63, 255, -1, -2, -16, -32, 2**31 - 9, 2**31, 2**63 - 9]
 UNIFORM = ["class", "warp", "threads"]
@@ -13,6 +13,7 @@ ACCESSES = 4 * [("u32", "r", 4, 1)] + 2 * [("u64", "d", 8, 1)] + [
     ("u8", "r", 1, 1), ("s8", "r", 1, 1), ("s16", "d", 2, 1), ("u16", "h", 2, 1), ("s32", "d", 4, 1),
     ("v2.u32", "r", 4, 2), ("v4.u32", "r", 4, 4), ("v2.u64", "d", 8, 2), ("v4.u8", "r", 1, 4),
 ]  # fmt: skip
+SCALARS = [("u32", "r", 4), ("u32", "r", 4), ("u64", "d", 8), ("u8", "r", 1)]
 
 
 class Simple:
@@ -61,6 +62,15 @@ class Simple:
         if not is_distinct:
             ways += 2 * [(f"and.b32 %i, %{other}, {count - 1};", lambda t: t.registers[other] % count)]
             ways.append((f"mov.u32 %i, {k};", lambda t: k))
+            # A tile's rows and columns. In the last blocks, they may start elsewhere.
+            width, late = self.random.choice([2, 4, 8, 16]), self.random.choice([0, 0, 1, 2])
+            lane = f"shr.u32 %i, %class, 1; mad.lo.u32 %i, %i, {late}, %lane; and.b32 %i, %i, 31;"
+            for name, part in (("rem", int.__mod__), ("div", int.__floordiv__)):
+
+                def tiled(t: Thread, part: Callable[[int, int], int] = part) -> int:
+                    return part((t.lane + t.fixed["class"] // 2 * late) % WARP, width) + k
+
+                ways += 2 * [(f"{lane} {name}.u32 %i, %i, {width}; add.u32 %i, %i, {k};", tiled)]
         return self.random.choice(ways)
 
     def place(
@@ -112,6 +122,41 @@ class Simple:
 
         operands = f"{address}, {data}" if is_store else f"{data}, {address}"
         return each(f"{text} {guard}{'st' if is_store else 'ld'}{order}{space}.{ty} {operands};", run)
+
+    def stencil(self, label: str) -> Statement:
+        """Loads at several distances from one address, perhaps only in the lanes whose index is not negative."""
+        (ty, kind, size), space = self.random.choice(SCALARS), self.random.choice(["global", "shared"])
+        (text, index), least = self.index(REGION // size // 2, False), self.random.choice([0, 0, 1, 5])
+        loads = [(self.register(kind), self.random.randrange(REGION // size // 2)) for _ in range(3)]
+        if least:
+            text += f" setp.lt.u32 %q, %i, {least}; @%q bra {label}; sub.u32 %i, %i, {least};"
+        text += f" mad.wide.u32 %a, %i, {size}, %{space};"
+        text += "".join(f" ld.{ty} %{d}, [%a+{size * distance}];" for d, distance in loads)
+
+        def run(thread: Thread) -> None:
+            first = index(thread) - least
+            for d, distance in loads if first >= 0 else []:
+                element = thread.warp.memory[space][size * (first + distance) :][:size]
+                thread.registers[d] = int.from_bytes(element, "little")
+
+        return each(f"{text} {label}:" if least else text, run)
+
+    def float_chain(self) -> Statement:
+        """Passes a result, which is often a NaN, through registers that may be read only as numbers."""
+        singles = [one for one in FLOATS if one.kinds == "rrr"]
+        first, last = self.random.choice(singles), self.random.choice([*singles, Operation("xor.b32", "", int.__xor__)])
+        d, a, b, p = self.register("r"), self.register("r"), self.register("r"), self.register("p")
+
+        def run(thread: Thread) -> None:
+            made = first.compute(thread.registers[a] ^ 0xFFFFFFFF, thread.registers[b])
+            chosen = made if thread.registers[p] else thread.registers[b]
+            thread.registers[d] = last.compute(chosen, thread.registers[a])
+
+        return each(
+            f"{{ .reg .b32 %f<4>; not.b32 %f0, %{a}; {first.name} %f1, %f0, %{b}; mov.b32 %f2, %f1;"
+            f" selp.b32 %f3, %f2, %{b}, %{p}; {last.name} %{d}, %f3, %{a}; }}",
+            run,
+        )
 
     def atomic(self) -> Statement:
         """Lanes that meet at a word drop their results, since their order is open."""
