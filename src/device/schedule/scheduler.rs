@@ -21,6 +21,8 @@ use crate::sync::lock;
 /// A thread works for so many instructions before it asks others to help: a short launch would not
 /// repay waking them, and libgomp counts on its first block being ahead.
 const HEAD_START: i64 = 1 << 14;
+/// A helper works for longer before it asks more, so a short launch wakes few threads on any machine.
+const HELPERS_HEAD_START: i64 = 1 << 16;
 /// A shorter `nanosleep` is over before the system could put a thread to sleep.
 const SHORTEST_SLEEP: u32 = 50_000;
 
@@ -85,7 +87,7 @@ impl Scheduler {
             helpers_asked: AtomicUsize::new(0),
         });
         self.may_go_on(&run)?;
-        self.work(&run);
+        self.work(&run, HEAD_START);
         let (outcome, flushed) = (run.workers.outcome(), self.services.output.flush());
         if let Some((checker, inspection)) = self.checker.as_ref().zip(run.inspection.as_ref()) {
             // Observers hand in their counts when they are dropped, and a helper may hold the run for longer.
@@ -105,14 +107,17 @@ impl Scheduler {
             if number < self.settings.threads.get() {
                 let (scheduler, run) = (Arc::downgrade(self), Arc::downgrade(run));
                 self.pool.offer(number, move || {
-                    scheduler.upgrade().zip(run.upgrade()).inspect(|(scheduler, run)| scheduler.work(run));
+                    scheduler
+                        .upgrade()
+                        .zip(run.upgrade())
+                        .inspect(|(scheduler, run)| scheduler.work(run, HELPERS_HEAD_START));
                 });
             }
         }
     }
 
     /// Runs blocks until none is left for this thread.
-    fn work(self: &Arc<Self>, run: &Arc<Run>) {
+    fn work(self: &Arc<Self>, run: &Arc<Run>, head_start: i64) {
         let _guard = run.workers.join();
         if run.workers.has_failed() || run.grid.claims.left() + run.residents.resting() as u64 == 0 {
             return;
@@ -140,7 +145,7 @@ impl Scheduler {
             dispatcher: &mut dispatcher,
             counters,
             poll: &poll,
-            fuel_until_poll: HEAD_START,
+            fuel_until_poll: head_start,
             polls_left_in_slice: 0,
             batch: 0..0,
             is_any_resting: &|| run.residents.resting() != 0,
