@@ -102,7 +102,7 @@ impl Services {
 
     /// `None` before the first `malloc`. After it, the heap stays where it is for the device's life.
     pub(crate) fn heap_address(&self) -> Option<u64> {
-        lock(&self.heap).made.as_ref().map(|made| made.0.address)
+        lock(&self.heap).made.as_ref().filter(|(.., mapped)| *mapped > 0).map(|(heap, ..)| heap.address)
     }
 
     /// Fails once the heap is in use, as it does with the driver.

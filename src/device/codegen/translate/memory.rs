@@ -15,7 +15,7 @@ use crate::interpret::Interest;
 use crate::ir::{Access, Atomic, AtomicOperation, Order, Reg};
 use crate::memory::layout::{SLOT_BITS, window};
 use crate::memory::table::{Entry, SLOTS};
-use crate::memory::{AccessKind, Allocation, Region};
+use crate::memory::{AccessKind, Region};
 use crate::ptx::types::Space;
 
 /// With a promise of alignment, Cranelift may fold a vector's load into the use of one element.
@@ -37,8 +37,10 @@ pub struct Stretch {
     span: Span,
     size: u64,
     needs_writable: bool,
-    /// Where global addresses are expected, if that is known.
-    region: Option<Region>,
+    /// The allocation that global addresses are expected in, if that is one which never moves.
+    home: Option<u64>,
+    /// Its size, if that never changes either.
+    home_size: Option<u64>,
 }
 
 impl Translator<'_> {
@@ -84,13 +86,18 @@ impl Translator<'_> {
             let end = self.out.ins().iadd_imm(highest, access.size as i64);
             self.require_known_extent(lowest, end);
         }
+        let region = access.only_region().filter(|_| !self.request.is_cautious);
+        let variables = self.request.variables.filter(|_| region == Some(Region::Variables));
         Stretch {
             address,
             is_generic: access.space.is_none(),
             span,
             size: access.size,
             needs_writable: is_written,
-            region: access.only_region().filter(|_| !self.request.is_cautious),
+            home: variables
+                .map(|all| all.address)
+                .or(self.request.heap.filter(|_| region == Some(Region::Heap))),
+            home_size: variables.map(|all| all.size),
         }
     }
 
@@ -152,20 +159,14 @@ impl Translator<'_> {
 
     pub fn check(&mut self, stretch: Stretch, space: Space, otherwise: Block) -> Value {
         let logarithm = i64::from(stretch.size.ilog2());
-        let variables = self.request.variables.filter(|_| stretch.region == Some(Region::Variables));
-        let window = if stretch.is_generic { window(space) } else { 0 };
-        let (start, size, window) = match (space, variables.map(Allocation::whole)) {
-            (Space::Global | Space::Const, None) => return self.check_global(stretch, otherwise),
-            (Space::Global | Space::Const, Some(all)) => {
-                (self.word(all.pointer().expose_provenance()), self.word(all.length()), all.address())
-            }
-            (Space::Shared, _) => {
-                (self.fixed(I64, field!(shared)), self.fixed(I64, field!(shared_size)), window)
-            }
-            (Space::Local | Space::Param, _) => {
-                (self.fixed(I64, field!(warp.stack)), self.fixed(I64, field!(stack_size)), window)
+        let (start, size) = match space {
+            Space::Global | Space::Const => return self.check_global(stretch, otherwise),
+            Space::Shared => (self.fixed(I64, field!(shared)), self.fixed(I64, field!(shared_size))),
+            Space::Local | Space::Param => {
+                (self.fixed(I64, field!(warp.stack)), self.fixed(I64, field!(stack_size)))
             }
         };
+        let window = if stretch.is_generic { window(space) } else { 0 };
         let offset = self.out.ins().iadd_imm(stretch.address, -(window as i64));
         let mut room = size;
         if !matches!(stretch.span, Span::Constant(0)) {
@@ -184,11 +185,10 @@ impl Translator<'_> {
     /// entry that is known beforehand, the access need not wait for the table.
     fn check_global(
         &mut self,
-        Stretch { address, span, size, needs_writable, region, .. }: Stretch,
+        Stretch { address, span, size, needs_writable, home, home_size, .. }: Stretch,
         otherwise: Block,
     ) -> Value {
         let (logarithm, entry_bits) = (size.ilog2(), size_of::<Entry>().ilog2());
-        let home = self.request.heap.filter(|_| region == Some(Region::Heap));
         let offset = match home {
             Some(home) => self.constant(I64, home >> SLOT_BITS << entry_bits),
             None => {
@@ -198,19 +198,31 @@ impl Translator<'_> {
         };
         let table = self.fixed(I64, field!(table));
         let entry = self.out.ins().iadd(table, offset);
-        let length = self.span(span);
-        let highest = self.out.ins().iadd(address, length);
-        let position = self.out.ins().rotr_imm(highest, i64::from(logarithm));
-        let ends = if needs_writable { offset_of!(Entry, writable) } else { offset_of!(Entry, readable) };
-        let end = self.out.ins().load(I64, TRUSTED, entry, ends as i32 + 8 * logarithm as i32);
-        let fits = self.out.ins().icmp(IntCC::UnsignedLessThan, position, end);
-        self.require(fits, otherwise);
         let flags = if home.is_some() { FIXED } else { TRUSTED };
-        if home.is_some() || matches!(span, Span::Computed(_)) {
-            // Signed, so that an address which wraps around within the stretch fails too.
-            let start = self.out.ins().load(I64, flags, entry, offset_of!(Entry, start) as i32);
-            let is_inside = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, address, start);
-            self.require(is_inside, otherwise);
+        let start = |this: &mut Self| this.out.ins().load(I64, flags, entry, offset_of!(Entry, start) as i32);
+        if let (Some(bytes), Span::Constant(span)) = (home_size, span) {
+            let start = start(self);
+            let offset = self.out.ins().isub(address, start);
+            let (position, count) = (
+                self.out.ins().rotr_imm(offset, i64::from(logarithm)),
+                bytes.saturating_sub(span as u64) / size,
+            );
+            let fits = self.out.ins().icmp_imm(IntCC::UnsignedLessThan, position, count as i64);
+            self.require(fits, otherwise);
+        } else {
+            let length = self.span(span);
+            let highest = self.out.ins().iadd(address, length);
+            let position = self.out.ins().rotr_imm(highest, i64::from(logarithm));
+            let ends = if needs_writable { offset_of!(Entry, writable) } else { offset_of!(Entry, readable) };
+            let end = self.out.ins().load(I64, TRUSTED, entry, ends as i32 + 8 * logarithm as i32);
+            let fits = self.out.ins().icmp(IntCC::UnsignedLessThan, position, end);
+            self.require(fits, otherwise);
+            if home.is_some() || matches!(span, Span::Computed(_)) {
+                // Signed, so that an address which wraps around within the stretch fails too.
+                let start = start(self);
+                let is_inside = self.out.ins().icmp(IntCC::SignedGreaterThanOrEqual, address, start);
+                self.require(is_inside, otherwise);
+            }
         }
         let displacement = self.out.ins().load(I64, flags, entry, offset_of!(Entry, displacement) as i32);
         self.out.ins().iadd(address, displacement)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     AbiParam, Block, BlockArg, Inst, InstBuilder, MemFlags, Signature, StackSlot, Type, Value,
@@ -212,8 +213,9 @@ impl Translator<'_> {
 
     /// Goes to `otherwise` unless the condition is true, and else on in a new block.
     pub fn require(&mut self, condition: Value, otherwise: Block) {
-        let next = self.new_block();
-        self.out.ins().brif(condition, next, &[], otherwise, &[]);
+        // Cranelift visits the second way first, and hoists nothing more from a loop once it has left it.
+        let (next, fails) = (self.new_block(), self.out.ins().icmp_imm(IntCC::Equal, condition, 0));
+        self.out.ins().brif(fails, otherwise, &[], next, &[]);
         self.out.goto_bottom(next);
     }
 
