@@ -31,6 +31,8 @@ const ANALYSIS_COST: i64 = 40;
 /// No unit starts at a place that has been reached less often, or is replaced for fewer surprises.
 const LEAST_VISITS: u32 = 32;
 const LARGEST_UNIT: usize = 2000;
+/// Code that needs several units gains little from the first, so that one waits for so many times its cost.
+const PATIENCE: usize = 4;
 /// With `Native::Always`, each place that the interpreter leaves at starts a unit.
 const LARGEST_FORCED_UNIT: usize = 500;
 /// From this version on, a unit guesses nothing from past addresses.
@@ -91,6 +93,12 @@ impl<'c> Compiler<'c> {
 
     /// Counts a visit of the interpreter, and says whether a unit should start here.
     pub fn visit(&self, pc: usize, is_divided: bool) -> bool {
+        let is_round = self.count_visit(pc, is_divided);
+        self.is_forced() || (is_round && self.can_afford(pc, is_divided))
+    }
+
+    /// Says whether the visits have come to a multiple of the least that a unit needs.
+    pub fn count_visit(&self, pc: usize, is_divided: bool) -> bool {
         /// Choosing a block takes as long as this many instructions.
         const OVERHEAD: i64 = 4;
         /// How much longer an instruction takes if the lanes differ, roughly.
@@ -102,8 +110,7 @@ impl<'c> Compiler<'c> {
         }
         site.visits.store(visits.checked_add(weight).unwrap_or(LEAST_VISITS), Relaxed);
         self.earn(OVERHEAD + i64::from(weight) * length as i64);
-        self.is_forced()
-            || (visits % LEAST_VISITS < weight && visits >= LEAST_VISITS && self.can_afford(pc, is_divided))
+        visits % LEAST_VISITS < weight && visits >= LEAST_VISITS
     }
 
     pub fn earn(&self, instructions: i64) {
@@ -112,7 +119,8 @@ impl<'c> Compiler<'c> {
 
     fn can_afford(&self, pc: usize, is_divided: bool) -> bool {
         let (credit, price) = (self.profile.credit(), if is_divided { VECTOR_COST } else { SCALAR_COST });
-        let affords = |size: usize| credit >= UNIT_COST + price * size.min(LARGEST_UNIT) as i64;
+        let counted = |size: usize| if size > LARGEST_UNIT { PATIENCE * LARGEST_UNIT } else { size };
+        let affords = |size: usize| credit >= UNIT_COST + price * counted(size) as i64;
         let own_loop = || self.facts()?.loops_around(pc).next().filter(|_| pc > 0);
         (self.profile.facts.get().is_some() || credit >= ANALYSIS_COST * self.body.instructions.len() as i64)
             && (affords(self.profile.explored.load(Relaxed))

@@ -20,6 +20,8 @@ const HOST_STACK_BYTES: usize = 256 << 10;
 /// Each so many blocks that are still to come count the interpreter's time once more, up to a limit.
 const BLOCKS_PER_PROSPECT: u64 = 8;
 const GREATEST_PROSPECT: u64 = 32;
+/// No unit is worth entering for so few instructions, which is all that lanes have before they meet others.
+const SHORTEST_WAY: usize = 2;
 /// A prime, so that no cycle of places hides one of them.
 const REFUSED_VISITS_PER_COUNT: u32 = 61;
 
@@ -276,7 +278,11 @@ impl Dispatcher {
         let is_due = |machine: &mut Machine| {
             compiler.visit(pc, !lanes.is_power_of_two() && machine.frame().has_varied())
         };
-        if site.get().is_none() && is_due(machine) {
+        let is_near = |other: &Group| other.frame == frame && (pc + 1..=pc + SHORTEST_WAY).contains(&other.pc);
+        if self.policy != Native::Always && machine.warp.others.iter().any(is_near) {
+            compiler.count_visit(pc, true);
+            return Ok(None);
+        } else if site.get().is_none() && is_due(machine) {
             site.get_or_init(|| compiler.entry(pc));
         }
         let Some(Some(entry)) = site.get() else { return Ok(None) };
