@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use super::conduct::Conduct;
 use super::history::{Manner, PAGE_WORDS, Slot, WHOLE_WORD, WORD_BYTES};
+use super::judging::digest;
 use super::runs::{MOST_RUNS, Run};
 use super::words::Judge;
-use super::{Races, digest, words};
+use super::{Races, words};
 use crate::check::idioms::LaneRule;
 use crate::check::touch::{Addresses, Touch};
 use crate::interpret::Position;
