@@ -278,7 +278,8 @@ impl Dispatcher {
         let is_due = |machine: &mut Machine| {
             compiler.visit(pc, !lanes.is_power_of_two() && machine.frame().has_varied())
         };
-        let is_near = |other: &Group| other.frame == frame && (pc + 1..=pc + SHORTEST_WAY).contains(&other.pc);
+        let is_near =
+            |other: &Group| other.frame == frame && (pc + 1..=pc + SHORTEST_WAY).contains(&other.pc);
         if self.policy != Native::Always && machine.warp.others.iter().any(is_near) {
             compiler.count_visit(pc, true);
             return Ok(None);

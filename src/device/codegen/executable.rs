@@ -18,8 +18,6 @@ static HOST: LazyLock<Option<OwnedTargetIsa>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     flags.set("opt_level", "speed").ok()?;
     flags.set("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" }).ok()?;
-    // Other threads write what a spinning loop reads, so no load is redundant.
-    flags.set("enable_alias_analysis", "false").ok()?;
     flags.set("unwind_info", "false").ok()?;
     cranelift_native::builder().ok()?.finish(settings::Flags::new(flags)).ok()
 });

@@ -93,6 +93,9 @@ impl Translator<'_> {
             let has_fuel = self.out.ins().icmp_imm(IntCC::SignedGreaterThanOrEqual, self.fuel, 0);
             let out_of_fuel = self.side_exit(Reason::End);
             self.require(has_fuel, out_of_fuel);
+            if self.body.instructions[self.pc].polls {
+                self.forget_loads();
+            }
         }
     }
 

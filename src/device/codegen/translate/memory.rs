@@ -228,6 +228,17 @@ impl Translator<'_> {
         self.out.ins().iadd(address, displacement)
     }
 
+    /// Cranelift takes a load's value from an earlier access to the same address, whatever its settings, although
+    /// another thread may have written there. Only a store, a call or an atomic operation between them stops it.
+    pub fn forget_loads(&mut self) {
+        self.opaque_word();
+    }
+
+    pub fn opaque_word(&mut self) -> Value {
+        let address = self.out.ins().iadd_imm(self.context, i64::from(field!(opaque)));
+        self.out.ins().atomic_load(I64, TRUSTED, address)
+    }
+
     /// On x86, every load acquires and every store releases.
     pub fn order(&mut self, access: &Access) {
         if (access.order.acquires() || access.order.releases()) && !cfg!(target_arch = "x86_64") {
@@ -247,6 +258,7 @@ impl Translator<'_> {
     pub fn load(&mut self, access: &Access, registers: &[Reg]) -> bool {
         if access.order != Order::Plain {
             self.settle(self.pc);
+            self.forget_loads();
         }
         let spaces = self.spaces(access, AccessKind::Load);
         let Some((host, start)) = self.locate(access, AccessKind::Load, &spaces) else {

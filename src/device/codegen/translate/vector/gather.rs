@@ -85,7 +85,7 @@ impl Translator<'_> {
         // Through memory, or Cranelift would take the sum apart and compute it again for each lane.
         let host = self.out.ins().isub(host, below);
         self.out.ins().store(TRUSTED, host, self.context, field!(opaque));
-        let host = self.out.ins().load(I64, TRUSTED, self.context, field!(opaque));
+        let host = self.opaque_word();
         let Survey { row: indexes, is_signed, .. } = survey;
         Some(Source::Gather(Gather { host, offset: 0, quads, indexes, is_signed, scale, bytes: access.size }))
     }
