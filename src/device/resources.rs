@@ -13,7 +13,7 @@ const HARMLESS_REGISTERS: u32 = BLOCK_REGISTERS / MOST_BLOCK_THREADS;
 /// A thread gets registers in groups, and a block gets warps in groups.
 const REGISTER_GROUP: u32 = 8;
 const WARP_GROUP: u32 = 4;
-/// `ptxas` unrolls loops and starts loads early, but has not been seen to make over 64 of fewer than these.
+/// `ptxas` unrolls loops and starts loads early. We take it that it never makes over 64 of fewer than these.
 const LOW_PRESSURE: u32 = 24;
 
 fn most_threads_with(registers: u32) -> u32 {

@@ -9,8 +9,7 @@ use crate::driver::Driver;
 pub const NAME: &str = "nvptx-filters CPU device";
 /// The release of `cuda.h` whose functions we export.
 pub const DRIVER_VERSION: i32 = 13050;
-/// Reported without `--arch`. It is the oldest that CUDA 13 compiles for, and clients that see it
-/// keep away from the matrix instructions of later ones.
+/// Reported without `--arch`. It is the oldest that CUDA 13 compiles for.
 const USUAL_ARCHITECTURE: u32 = 75;
 /// The most local memory that a GPU gives a thread. A kernel whose need is bounded gets it all, since
 /// untouched pages are free.

@@ -64,6 +64,8 @@ pub struct BlockState {
     pub holds_up_host: bool,
     /// Of reserved addresses, the ranges that copies may reach, in order and with gaps between them.
     pub accessible: Vec<Range<u64>>,
+    /// Those of them that no device may write.
+    pub read_only: Vec<Range<u64>>,
     /// Of reserved addresses, what the kernels of each device may reach.
     pub openings: BTreeMap<usize, Vec<Opening>>,
     /// Of managed memory, the advice on ranges of its bytes, the latest last.
@@ -125,6 +127,11 @@ impl Block {
         let covers = |range: &Range<u64>| range.start <= address && address + length <= range.end;
         let is_accessible = self.kind != Kind::Reserved || lock(&self.state).accessible.iter().any(covers);
         (offset + length <= self.size && is_accessible).then_some(span)
+    }
+
+    pub fn is_writable(&self, address: u64, length: u64) -> bool {
+        let overlaps = |range: &Range<u64>| range.start < address + length && address < range.end;
+        self.kind != Kind::Reserved || !lock(&self.state).read_only.iter().any(overlaps)
     }
 
     /// Whether it lies in the host's memory on a real machine.

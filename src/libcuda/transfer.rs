@@ -150,6 +150,16 @@ impl Target {
         Ok(Target { end, block, bytes, address, is_staged: false })
     }
 
+    /// Like `new`, for one that is to be written.
+    fn writable(end: End, shape: Shape, action: &str) -> Status<Target> {
+        let target @ Target { address, .. } = Target::new(end, shape, action)?;
+        if target.block.as_ref().is_some_and(|block| !block.is_writable(address, target.bytes.length())) {
+            let why = "cuMemSetAccess has made that memory read-only";
+            return Err(explain(Error::INVALID_VALUE, format_args!("cannot {action} {address:#x}: {why}")));
+        }
+        Ok(target)
+    }
+
     /// Of its first byte, as the client names it.
     pub fn address(&self) -> u64 {
         self.address
@@ -203,7 +213,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn copy(to: End, from: End, shape: Shape) -> Status<Transfer> {
         require(shape.bytes() > 0)?;
-        let (to, from) = (Target::new(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
+        let (to, from) = (Target::writable(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
         Ok(Transfer { to, content: Content::Copy(from), shape })
     }
 
@@ -212,7 +222,7 @@ impl Transfer {
         let pitch = if shape.height > 1 { to.pitch } else { 0 };
         require(shape.bytes() > 0 && matches!(size, 1 | 2 | 4))?;
         require((to.start.value() | pitch).is_multiple_of(size.into()))?;
-        let target = Target::new(End { pitch, ..to }, shape, "fill")?;
+        let target = Target::writable(End { pitch, ..to }, shape, "fill")?;
         Ok(Transfer { to: Target { end: to, ..target }, content: Content::Pattern { value, size }, shape })
     }
 

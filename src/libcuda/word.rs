@@ -45,6 +45,9 @@ impl WordOperation {
         };
         require(self.flags <= last_flag && self.address.is_multiple_of(size))?;
         let span = memory::find(self.address).and_then(|block| block.span(self.address, size));
+        let is_writable =
+            || memory::find(self.address).is_some_and(|block| block.is_writable(self.address, size));
+        require(matches!(self.kind, WAIT_32 | WAIT_64) || is_writable())?;
         Ok(Some(span.ok_or(Error::INVALID_VALUE)?.into()))
     }
 

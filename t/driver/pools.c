@@ -153,6 +153,8 @@ static void a_kernel_reaches_only_what_is_mapped_for_it(void) {
   }
   OK(cuMemUnmap(range + 40 * page, page));
   OK(cuMemsetD32(range + page, 0, 1));
+  FAILS(cuMemsetD32(range + 3 * page, 1, 1), INVALID_VALUE);
+  FAILS(cuMemcpyDtoD(range + 3 * page, range + page, 4), INVALID_VALUE);
   for (int i = 0; i < 7; i++) {
     OK(launch("add", NULL, 1, range + page) | launch("add", NULL, 10, range + 20 * page));
     IS(word_at(range + 3 * page), 11 * (i + 1));

@@ -80,6 +80,10 @@ impl Memory {
         books.runs.insert(address, runs);
     }
 
+    pub(super) fn has_gaps(&self, allocation: u64) -> bool {
+        lock(&self.books).runs.contains_key(&allocation)
+    }
+
     /// Like `Table::extent`, for an aligned access that lies behind a gap.
     #[cold]
     pub(super) fn extent_behind_gap(

@@ -27,6 +27,7 @@ pub enum Problem {
     /// The address is one of the process's own.
     Host,
     Code,
+    Gap,
     PastEnd(Region),
     Misaligned(Region),
     ReadOnly(Region),
@@ -51,6 +52,9 @@ impl Display for BadAccess {
             Problem::Nowhere => write!(f, "illegal address: {what}, outside all memory"),
             Problem::Host => write!(f, "illegal address: {what}, which is the host's"),
             Problem::Code => write!(f, "illegal address: {what}, which is a function's"),
+            Problem::Gap => {
+                write!(f, "illegal address: {what}, which is reserved, but not open to this device")
+            }
             Problem::PastEnd(region) => write!(f, "illegal address: {what}, past the end of {region}"),
             Problem::Misaligned(region) => write!(f, "misaligned address: {what}, in {region}"),
             Problem::ReadOnly(region) => write!(f, "read-only memory: {what}, in {region}"),

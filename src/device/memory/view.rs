@@ -220,7 +220,8 @@ impl<'m> View<'m> {
             }
             _ if address < 0x10000 => Problem::Null,
             None if self.cell(0, None, address, 1, kind).is_some() => Problem::Misaligned(Region::Host),
-            Some(Region::Code) => Problem::Code,
+            // Its end lies just before the first allocation of the next region.
+            Some(Region::Code) if address < Region::Code.extent().end - SLOT_BYTES => Problem::Code,
             Some(region) if self.cell(0, None, address & !(size - 1), size, AccessKind::Load).is_some() => {
                 match region {
                     _ if !address.is_multiple_of(size) => Problem::Misaligned(region),
@@ -234,6 +235,12 @@ impl<'m> View<'m> {
             }
             Some(region @ (Region::Shared | Region::Local | Region::Heap)) => Problem::PastEnd(region),
             region => match (region, self.global.memory().at_or_before(address)) {
+                (_, Some(before))
+                    if address - before.address < before.size
+                        && self.global.memory().has_gaps(before.address) =>
+                {
+                    Problem::Gap
+                }
                 (Some(region), Some(before))
                     if (address - before.address).saturating_sub(before.size) < SLOT_BYTES / 2 =>
                 {

@@ -70,6 +70,10 @@ impl From<Span> for Bytes {
 }
 
 impl Bytes {
+    pub fn length(&self) -> u64 {
+        self.length
+    }
+
     pub fn staging(length: u64) -> Status<Bytes> {
         let mut buffer = Vec::<u8>::new();
         buffer.try_reserve_exact(length as usize).map_err(|_| Error::OUT_OF_MEMORY)?;
