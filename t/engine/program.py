@@ -296,8 +296,9 @@ class Program(Simple):
             )
 
         barrier = "barrier.sync 0;" if self.has_barriers else ""
+        clear_local = CLEAR_LOCAL if "%local" in self.body.text else ""
         # The last two blocks are of a class of their own, which surprises what was compiled for the others.
-        lines.append(f""".visible .entry test (.param .u64 buffer) {{ {START} {CLEAR_LOCAL if "%local" in self.body.text else ""}
+        lines.append(f""".visible .entry test (.param .u64 buffer) {{ {START} {clear_local}
 mov.u32 %i, %ctaid.x; and.b32 %class, %i, 1; setp.ge.u32 %q, %i, {self.grid - 2}; @%q mov.u32 %class, 2;
 ld.param.u64 %block, [buffer]; mad.wide.u32 %block, %i, {BLOCK_BYTES}, %block;
 mad.wide.u32 %global, %warp, {REGION}, %block;
