@@ -35,6 +35,10 @@ impl Place {
         (usize::from(self.row) * WARP_SIZE + usize::from(self.lane)) * 32 + usize::from(self.shift)
     }
 
+    pub fn byte(self) -> u16 {
+        (self.index() / 8) as u16
+    }
+
     /// The bits from here to the end of the word.
     #[inline(always)]
     pub fn read(self, sources: &Sources) -> u32 {

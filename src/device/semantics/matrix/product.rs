@@ -5,8 +5,9 @@ use std::array::from_fn;
 use multiversion::multiversion;
 
 use super::layout::{Place, metadata_places, places, rows_of};
-use super::tensor_core::{Arithmetic, Block, Input, Terms};
-use super::{Results, Sources};
+use super::tensor_core::{Arithmetic, Block, Input, Terms, each};
+use super::{MOST_SOURCES, Results, Sources};
+use crate::limits::WARP_SIZE;
 use crate::ptx::float::{Format, NEAREST};
 use crate::ptx::matrix::{Element, Family, Fragment, Product};
 use crate::semantics::formula::Rule;
@@ -25,12 +26,36 @@ pub struct Multiplication {
     metadata: Vec<Place>,
     /// The elements in a row of A and in a row of B's transpose.
     depths: [usize; 2],
-    /// B's places again, in blocks of eight columns, and row by row within each.
-    b_blocks: Vec<[Place; 8]>,
+}
+
+/// The bytes at which floats start among the sources or results, in blocks of eight rows.
+struct Offsets {
+    /// Column by column within each block.
+    a: Vec<[u16; 8]>,
+    b: Vec<[u16; 8]>,
+    /// In blocks of eight columns too.
+    c: Vec<[u16; 64]>,
+    d: Vec<[u16; 64]>,
+    /// Of the sources.
+    rows: usize,
+}
+
+impl Offsets {
+    fn of_inputs(places: &[Place], depth: usize) -> Vec<[u16; 8]> {
+        let column =
+            |index: usize| from_fn(|m| places[(index / depth * 8 + m) * depth + index % depth].byte());
+        (0..places.len() / 8).map(column).collect()
+    }
+
+    fn of_sums(places: &[Place], width: usize) -> Vec<[u16; 64]> {
+        let corner = |block: usize| block * 8 / width * 8 * width + block * 8 % width;
+        let block = |block| from_fn(|index| places[corner(block) + index / 8 * width + index % 8].byte());
+        (0..places.len() / 64).map(block).collect()
+    }
 }
 
 enum Method {
-    TensorCore(Arithmetic),
+    TensorCore(Arithmetic, Offsets),
     /// A chain of `fma.f64`.
     Fused(Rule),
     Exact,
@@ -54,23 +79,27 @@ impl Multiplication {
                     .map(|place| place.after(before_c + rows_of(&c)).beside(lanes)),
             );
         }
-        let method = match d.element {
+        let rows = before_c + rows_of(&c);
+        let (a, c, d) = (moved(&a, step, 0), moved(&c, 1, before_c), moved(&d, 1, 0));
+        let method = match product.d.element {
             Element::S32 => Method::Exact,
             Element::F64 => {
                 Method::Fused(formula_of(&format!("fma.{}.f64", product.rounding), &[""; 4])?.rule)
             }
-            _ => Method::TensorCore(Arithmetic::of(&product, gpu)),
+            _ => {
+                let [c, d] = [&c, &d].map(|places| Offsets::of_sums(places, product.d.shape.n));
+                let (a, b) = (Offsets::of_inputs(&a, depths[0]), Offsets::of_inputs(&b, depths[1]));
+                Method::TensorCore(Arithmetic::of(&product, gpu), Offsets { a, b, c, d, rows })
+            }
         };
-        let block_row =
-            |index: usize| from_fn(|n| b[(index / depths[1] * 8 + n) * depths[1] + index % depths[1]]);
-        let b_blocks = (0..b.len() / 8).map(block_row).collect();
-        let (a, c, d) = (moved(&a, step, 0), moved(&c, 1, before_c), moved(&d, 1, 0));
-        Some(Multiplication { product, method, a, b, c, d, metadata, depths, b_blocks })
+        Some(Multiplication { product, method, a, b, c, d, metadata, depths })
     }
 
     pub fn apply(&self, sources: &Sources, results: &mut Results) {
         match &self.method {
-            Method::TensorCore(arithmetic) => on_tensor_cores(self, arithmetic, sources, results),
+            Method::TensorCore(arithmetic, offsets) => {
+                on_tensor_cores(self, arithmetic, offsets, sources, results)
+            }
             Method::Exact => on_integers(self, sources, results),
             Method::Fused(rule) => {
                 let read = |place: &Place| {
@@ -154,59 +183,6 @@ impl Multiplication {
         }
     }
 
-    /// Multiplies blocks of 8 by 8, with `GROUP` products at a time. `ROWS` of B go with them.
-    #[inline(always)]
-    fn in_groups<const GROUP: usize, const ROWS: usize>(
-        &self,
-        arithmetic: &Arithmetic,
-        sources: &Sources,
-        results: &mut Results,
-    ) {
-        let (Product { a, b, c, d, .. }, [a_depth, b_depth]) = (&self.product, self.depths);
-        let (inputs, across) = ([a, b].map(|fragment| Input::of(fragment.element)), d.shape.n / 8);
-        let (c_rows, d_rows) = (self.c.as_chunks::<8>().0, self.d.as_chunks::<8>().0);
-        let read = |places: &[Place; 8]| from_fn(|index| places[index].read(sources));
-        for block in 0..c_rows.len() / 8 {
-            let (top, left) = (block / across * 8, block % across);
-            let mut sums: Block = from_fn(|m| read(&c_rows[(top + m) * across + left]));
-            if c.element == Element::F16 {
-                sums.as_flattened_mut()
-                    .iter_mut()
-                    .for_each(|sum| *sum = (Format::Half.decode((*sum).into()) as f32).to_bits());
-            }
-            let b_rows = &self.b_blocks[(self.first_column(top) / 8 + left) * b_depth..][..b_depth];
-            for (group, b_rows) in b_rows.as_chunks::<ROWS>().0.iter().enumerate() {
-                let (mut right, mut columns) = ([Terms::default(); ROWS], [Terms::default(); GROUP]);
-                for (terms, places) in right.iter_mut().zip(b_rows) {
-                    *terms = inputs[1].decode(read(places));
-                }
-                let a_rows: [_; 8] = from_fn(|m| &self.a[(top + m) * a_depth + group * GROUP..][..GROUP]);
-                for (k, terms) in columns.iter_mut().enumerate() {
-                    *terms = inputs[0].decode(from_fn(|m| a_rows[m][k].read(sources)));
-                }
-                for (m, sums) in sums.iter_mut().enumerate() {
-                    let row = |k| {
-                        if ROWS == GROUP {
-                            k
-                        } else {
-                            self.partner(sources, top + m, group * GROUP + k) % ROWS
-                        }
-                    };
-                    arithmetic.accumulate::<GROUP>(sums, &columns, m, from_fn(|k| &right[row(k)]));
-                }
-            }
-            if d.element == Element::F16 || self.product.saturates {
-                sums.as_flattened_mut().iter_mut().for_each(|sum| *sum = self.narrowed(*sum));
-            }
-            for (m, sums) in sums.iter().enumerate() {
-                d_rows[(top + m) * across + left]
-                    .iter()
-                    .zip(sums)
-                    .for_each(|(place, &sum)| place.add(results, sum));
-            }
-        }
-    }
-
     /// An `f32` as an element of D.
     fn narrowed(&self, bits: u32) -> u32 {
         let format = if self.product.d.element == Element::F16 { Format::Half } else { Format::Single };
@@ -221,14 +197,58 @@ impl Multiplication {
 }
 
 #[multiversion(targets("x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"))]
-fn on_tensor_cores(this: &Multiplication, arithmetic: &Arithmetic, sources: &Sources, results: &mut Results) {
-    match (arithmetic.group.min(this.depths[0]), this.metadata.is_empty()) {
-        (4, true) => this.in_groups::<4, 4>(arithmetic, sources, results),
-        (8, true) => this.in_groups::<8, 8>(arithmetic, sources, results),
-        (_, true) => this.in_groups::<16, 16>(arithmetic, sources, results),
-        (4, false) => this.in_groups::<4, 8>(arithmetic, sources, results),
-        (8, false) => this.in_groups::<8, 16>(arithmetic, sources, results),
-        (_, false) => this.in_groups::<16, 32>(arithmetic, sources, results),
+fn on_tensor_cores(
+    this: &Multiplication,
+    arithmetic: &Arithmetic,
+    offsets: &Offsets,
+    sources: &Sources,
+    results: &mut Results,
+) {
+    let (Product { a, b, c, d, saturates, .. }, [a_depth, b_depth]) = (&this.product, this.depths);
+    let (across, group) = (d.shape.n / 8, arithmetic.group.min(a_depth));
+    const BYTES: usize = MOST_SOURCES * WARP_SIZE * 4;
+    // A spare word lets the last element be read as a whole one.
+    let mut bytes = [0; BYTES + 4];
+    for (row, source) in bytes.chunks_exact_mut(4 * WARP_SIZE).zip(&sources[..offsets.rows]) {
+        row.copy_from_slice(bytemuck::bytes_of(*source));
+    }
+    let read = |offset: u16| bytemuck::pod_read_unaligned::<u32>(&bytes[usize::from(offset) % BYTES..][..4]);
+    let mut terms = Vec::with_capacity(offsets.a.len() + offsets.b.len());
+    for (input, columns) in [(Input::of(a.element), &offsets.a), (Input::of(b.element), &offsets.b)] {
+        for column in columns {
+            terms.push(input.decode(each(|m| read(column[m]))));
+        }
+    }
+    let (left, right) = terms.split_at(offsets.a.len());
+    for (block, (c_offsets, d_offsets)) in offsets.c.iter().zip(&offsets.d).enumerate() {
+        let (top, column, mut sums) = (block / across * 8, block % across, Block::default());
+        for (sum, &offset) in sums.as_flattened_mut().iter_mut().zip(c_offsets) {
+            *sum = read(offset);
+        }
+        if c.element == Element::F16 {
+            for sum in sums.as_flattened_mut() {
+                *sum = (Format::Half.decode((*sum).into()) as f32).to_bits();
+            }
+        }
+        let right = &right[(this.first_column(top) / 8 + column) * b_depth..][..b_depth];
+        for first in (0..a_depth).step_by(group) {
+            let left = &left[top / 8 * a_depth + first..][..group];
+            if this.metadata.is_empty() {
+                arithmetic.accumulate(&mut sums, left, move |_, k| right[first + k..].iter());
+            } else {
+                arithmetic.accumulate(&mut sums, left, move |m, k| {
+                    (first + k..).map(move |k| &right[this.partner(sources, top + m, k)])
+                });
+            }
+        }
+        if d.element == Element::F16 || *saturates {
+            for sum in sums.as_flattened_mut() {
+                *sum = this.narrowed(*sum);
+            }
+        }
+        for (&sum, &offset) in sums.as_flattened().iter().zip(d_offsets) {
+            results.as_flattened_mut()[usize::from(offset) / 4] |= sum << (offset % 4 * 8);
+        }
     }
 }
 

@@ -8,7 +8,7 @@
 //! Their recordings have no infinities or NaNs, which here follow IEEE 754, and nothing from sm_75, which gets the
 //! rule of sm_80. Everything works on eight columns at once, without branches, for the host's vector unit.
 
-use std::array::from_fn;
+use std::hint::black_box;
 
 use crate::ptx::float::Format;
 use crate::ptx::matrix::{Element, Product};
@@ -20,8 +20,18 @@ pub type Block = [[u32; 8]; 8];
 const OF_ZERO: i32 = -1000;
 const NOT_FINITE: i32 = 10_000;
 /// Of an input's significand, and of a term before it is aligned.
-const INPUT_FRACTION: i32 = 10;
-const TERM_FRACTION: i32 = 25;
+const INPUT_FRACTION: i32 = 13;
+const TERM_FRACTION: i32 = 2 * INPUT_FRACTION;
+
+/// As `std::array::from_fn`, which is not always inlined and would then not get the wider vectors.
+#[inline(always)]
+pub fn each<T: Copy + Default>(element: impl Fn(usize) -> T) -> [T; 8] {
+    let mut all = [T::default(); 8];
+    for (index, place) in all.iter_mut().enumerate() {
+        *place = element(index);
+    }
+    all
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Terms {
@@ -112,58 +122,61 @@ impl Arithmetic {
         Arithmetic { group, kept, is_half, result_mask: u64::MAX << (52 - fraction_bits) }
     }
 
-    /// Adds a group of products to a row of sums. That row of A is element `m` of each of `left`.
+    /// Adds a group of products to a block of sums. `left` has columns of A. `right(m, k)` gives the rows of B
+    /// that go with their element `m`, from the `k`th column on.
+    ///
+    /// Without `black_box`, the compiler lays its vectors along `k`, and spends its time on shuffles.
     #[inline(always)]
-    pub fn accumulate<const GROUP: usize>(
+    pub fn accumulate<'t, Rows: Iterator<Item = &'t Terms>>(
         &self,
-        sums: &mut [u32; 8],
-        left: &[Terms; GROUP],
-        m: usize,
-        right: [&Terms; GROUP],
+        block: &mut Block,
+        left: &[Terms],
+        right: impl Fn(usize, usize) -> Rows,
     ) {
-        let (m, least) = (m % 8, if self.is_half { -14 } else { -126 });
-        let own: [i32; 8] = from_fn(|n| (sums[n] >> 23 & 0xff).max(1) as i32 - 127);
-        let mut greatest: [i32; 8] = from_fn(|n| {
-            let exponent = if own[n] == 128 { NOT_FINITE } else { own[n].max(least) };
-            if sums[n] << 1 == 0 { OF_ZERO / 2 } else { exponent }
-        });
-        for (a, b) in left.iter().zip(right) {
-            greatest = from_fn(|n| greatest[n].max(a.exponents[m] + b.exponents[n]));
+        let (before, least) = (*block, if self.is_half { -14 } else { -126 });
+        let (sums, mut greatest) = (block.as_flattened_mut(), [[0; 8]; 8]);
+        for (greatest, &sum) in greatest.as_flattened_mut().iter_mut().zip(&*sums) {
+            let exponent = if exponent_of(sum) == 128 { NOT_FINITE } else { exponent_of(sum).max(least) };
+            *greatest = if sum << 1 == 0 { OF_ZERO / 2 } else { exponent };
         }
-        let base: [i32; 8] = from_fn(|n| greatest[n] + TERM_FRACTION - self.kept);
-        let aligned =
-            |term: u32, shift: i32, sign: i32| ((term >> (shift as u32).min(31)) as i32 ^ sign) - sign;
-        let mut total: [f64; 8] = from_fn(|n| {
-            let significand = (sums[n] << 1 >> 1) - (((own[n] + 126) as u32) << 23);
-            aligned(significand << (TERM_FRACTION - 23), base[n] - own[n], sums[n] as i32 >> 31).into()
-        });
-        // Sixteen terms could overflow 32 bits.
-        for start in (0..GROUP).step_by(8) {
-            let mut part = [0; 8];
-            for k in start..GROUP.min(start + 8) {
-                let (a, b) = (&left[k], right[k]);
-                let factor = a.significands[m] << (TERM_FRACTION - 2 * INPUT_FRACTION);
-                part = from_fn(|n| {
-                    part[n]
-                        + aligned(
-                            factor * b.significands[n],
-                            base[n] - a.exponents[m] - b.exponents[n],
-                            a.signs[m] ^ b.signs[n],
-                        )
-                });
+        let mut parts = [[[0; 8]; 8]; 2];
+        for m in 0..8 {
+            let mut most = greatest[m];
+            for (a, b) in left.iter().zip(right(m, 0)) {
+                black_box(());
+                most = each(|n| most[n].max(a.exponents[m] + b.exponents[n]));
             }
-            total = from_fn(|n| total[n] + f64::from(part[n]));
+            greatest[m] = most;
+            let base: [i32; 8] = each(|n| most[n] + TERM_FRACTION - self.kept);
+            // Sixteen terms could overflow 32 bits.
+            for (half, (left, parts)) in left.chunks(8).zip(&mut parts).enumerate() {
+                let mut part = [0; 8];
+                for (a, b) in left.iter().zip(right(m, 8 * half)) {
+                    black_box(());
+                    part = each(|n| {
+                        let shift = base[n] - a.exponents[m] - b.exponents[n];
+                        part[n]
+                            + aligned(a.significands[m] * b.significands[n], shift, a.signs[m] ^ b.signs[n])
+                    });
+                }
+                parts[m] = part;
+            }
         }
-        let exact: [f64; 8] = from_fn(|n| total[n] * power_of_two(greatest[n].min(500) - self.kept));
-        let mut rounded: [u32; 8] = if self.is_half {
-            from_fn(|n| to_nearest_half(exact[n]).to_bits())
-        } else {
-            from_fn(|n| self.toward_zero(exact[n]).to_bits())
-        };
-        if greatest.iter().fold(false, |any, &exponent| any | (exponent > NOT_FINITE / 2)) {
-            add_not_finite(&mut rounded, sums, left, m, &right);
+        let (greatest, [first, second]) =
+            (greatest.as_flattened(), parts.each_ref().map(|part| part.as_flattened()));
+        let mut highest = 0;
+        for (index, sum) in sums.iter_mut().enumerate() {
+            let (own, exponent) = (exponent_of(*sum), greatest[index]);
+            let significand = ((*sum << 1 >> 1) - (((own + 126) as u32) << 23)) << (TERM_FRACTION - 23);
+            let own = aligned(significand, exponent + TERM_FRACTION - self.kept - own, *sum as i32 >> 31);
+            let total = f64::from(own + first[index]) + f64::from(second[index]);
+            let exact = total * power_of_two(exponent.min(500) - self.kept);
+            *sum = if self.is_half { to_nearest_half(exact) } else { self.toward_zero(exact) }.to_bits();
+            highest = exponent.max(highest);
         }
-        *sums = rounded;
+        if highest > NOT_FINITE / 2 {
+            add_not_finite(block, &before, left, right);
+        }
     }
 
     /// What is too large for an `f32` becomes infinite.
@@ -172,6 +185,18 @@ impl Arithmetic {
         let cut = f64::from_bits(value.to_bits() & self.result_mask);
         ((cut * power_of_two(149)).trunc() * power_of_two(-149)) as f32
     }
+}
+
+/// Of an `f32`. That of a subnormal number is that of the least normal one.
+#[inline(always)]
+fn exponent_of(bits: u32) -> i32 {
+    (bits >> 23 & 0xff).max(1) as i32 - 127
+}
+
+/// Cuts a term toward zero, and gives it its sign.
+#[inline(always)]
+fn aligned(magnitude: u32, shift: i32, sign: i32) -> i32 {
+    ((magnitude >> (shift as u32).min(31)) as i32 ^ sign) - sign
 }
 
 #[inline(always)]
@@ -193,14 +218,18 @@ fn to_nearest_half(value: f64) -> f32 {
 /// Replaces the results that an infinity or a NaN goes into.
 #[cold]
 #[inline(never)]
-fn add_not_finite(results: &mut [u32; 8], sums: &[u32; 8], left: &[Terms], m: usize, right: &[&Terms]) {
-    for (n, (result, &sum)) in results.iter_mut().zip(sums).enumerate() {
-        let sum = left
-            .iter()
-            .zip(right)
-            .fold(f32::from_bits(sum).into(), |sum: f64, (a, b)| sum + a.value(m) * b.value(n));
+fn add_not_finite<'t, Rows: Iterator<Item = &'t Terms>>(
+    results: &mut Block,
+    sums: &Block,
+    left: &[Terms],
+    right: impl Fn(usize, usize) -> Rows,
+) {
+    for (m, n) in (0..64).map(|index| (index / 8, index % 8)) {
+        let products = left.iter().zip(right(m, 0)).map(|(a, b)| a.value(m) * b.value(n));
+        let sum = f64::from(f32::from_bits(sums[m][n])) + products.sum::<f64>();
         if !sum.is_finite() {
-            *result = if sum.is_nan() { Format::Single.nan(&[]) as u32 } else { (sum as f32).to_bits() };
+            results[m][n] =
+                if sum.is_nan() { Format::Single.nan(&[]) as u32 } else { (sum as f32).to_bits() };
         }
     }
 }
