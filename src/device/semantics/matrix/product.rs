@@ -5,7 +5,7 @@ use std::array::from_fn;
 use multiversion::multiversion;
 
 use super::layout::{Place, metadata_places, places, rows_of};
-use super::tensor_core::{Arithmetic, Block, Input, Terms, each};
+use super::tensor_core::{Arithmetic, Block, Input, each};
 use super::{MOST_SOURCES, Results, Sources};
 use crate::limits::WARP_SIZE;
 use crate::ptx::float::{Format, NEAREST};
