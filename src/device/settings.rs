@@ -36,6 +36,7 @@ impl Settings {
 
     /// How many multiprocessors the device reports. libgomp starts four teams on each, and every team
     /// pays for libgomp's start-up, so this is no more than gives each thread of the host a team.
+    /// With only one, programs that ask for seven teams would fail, though every GPU grants them.
     pub fn multiprocessors(&self) -> usize {
         self.threads.get().div_ceil(4).max(2)
     }

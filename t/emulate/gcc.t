@@ -6,7 +6,7 @@ need_commands gcc-12 x86_64-linux-gnu-accel-nvptx-none-gcc-12
 unset CUDA_VISIBLE_DEVICES OMP_TARGET_OFFLOAD OMP_DEFAULT_DEVICE ACC_DEVICE_TYPE
 mkdir tools
 for tool in as ld; do ln -s "$BIN/nvptx-none-$tool" tools/$tool; done
-cp "$T"/offload/{missing-map,present,regions,teams}.c .
+cp "$T"/offload/{geometry,missing-map,present,regions,teams}.c .
 
 # build NAME FLAG...
 build() {
@@ -53,4 +53,8 @@ for native in never always; do
   is "gets through libgomp's barriers, native code $native" \
     "$(NVPTX_CPU_NATIVE=$native nvptx-emulate --require-launch ./teams 2>&1)" 192
 done
+
+ok 'a program that prints its teams' build geometry -fopenmp
+is 'has at least eight' "$(nvptx-emulate --threads=1 ./geometry)" 8
+is 'and one for each thread of the host' "$(nvptx-emulate --threads=16 ./geometry)" 16
 finish
