@@ -44,11 +44,9 @@ impl WordOperation {
             _ => return Err(Error::NOT_SUPPORTED),
         };
         require(self.flags <= last_flag && self.address.is_multiple_of(size))?;
-        let span = memory::find(self.address).and_then(|block| block.span(self.address, size));
-        let is_writable =
-            || memory::find(self.address).is_some_and(|block| block.is_writable(self.address, size));
-        require(matches!(self.kind, WAIT_32 | WAIT_64) || is_writable())?;
-        Ok(Some(span.ok_or(Error::INVALID_VALUE)?.into()))
+        let block = memory::find(self.address).ok_or(Error::INVALID_VALUE)?;
+        require(matches!(self.kind, WAIT_32 | WAIT_64) || block.is_writable(self.address, size))?;
+        Ok(Some(block.span(self.address, size).ok_or(Error::INVALID_VALUE)?.into()))
     }
 
     /// The flags are `CUstreamWaitValue_flags`.

@@ -32,10 +32,12 @@ fn verdicts(sources: &[Arc<Source>]) -> Vec<Verdict<'_>> {
     };
     let bytes: usize = sources.iter().map(|source| source.text.len()).sum();
     let wanted = (bytes / BYTES_PER_THREAD).min(sources.len()).min(MOST_THREADS);
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
+    // Counting the cores reads several files.
+    let threads =
+        if wanted > 1 { thread::available_parallelism().map_or(1, usize::from).min(wanted) } else { 1 };
     let mut all = thread::scope(|scope| {
-        let helpers = (1..wanted).take_while(|&number| number < cores());
-        let helpers = Vec::from_iter(helpers.flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)));
+        let helpers =
+            Vec::from_iter((1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)));
         let theirs =
             helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
         Vec::from_iter(work().into_iter().chain(theirs))
