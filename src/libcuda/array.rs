@@ -178,6 +178,7 @@ pub fn end(handle: Handle, origin: [u64; 3]) -> Status<End> {
         pitch: level.strides[1],
         height,
         array: Some(ArrayEnd { handle, texel, extent: [width * texel, height, depth] }),
+        peer: None,
     })
 }
 

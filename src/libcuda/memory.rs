@@ -62,11 +62,7 @@ pub struct BlockState {
     pub is_in_graph: bool,
     /// `CU_POINTER_ATTRIBUTE_SYNC_MEMOPS`
     pub holds_up_host: bool,
-    /// Of reserved addresses, the ranges that copies may reach, in order and with gaps between them.
-    pub accessible: Vec<Range<u64>>,
-    /// Those of them that no device may write.
-    pub read_only: Vec<Range<u64>>,
-    /// Of reserved addresses, what the kernels of each device may reach.
+    /// Of reserved addresses, what each device may reach, in order.
     pub openings: BTreeMap<usize, Vec<Opening>>,
     /// Of managed memory, the advice on ranges of its bytes, the latest last.
     pub advice: Vec<Advice>,
@@ -124,14 +120,22 @@ impl Block {
     pub fn span(&self, address: u64, length: u64) -> Option<Span> {
         let offset = self.offset_of(address);
         let span = self.allocation.span(self.device_address + offset, length)?;
-        let covers = |range: &Range<u64>| range.start <= address && address + length <= range.end;
-        let is_accessible = self.kind != Kind::Reserved || lock(&self.state).accessible.iter().any(covers);
-        (offset + length <= self.size && is_accessible).then_some(span)
+        (offset + length <= self.size).then_some(span)
     }
 
-    pub fn is_writable(&self, address: u64, length: u64) -> bool {
-        let overlaps = |range: &Range<u64>| range.start < address + length && address < range.end;
-        self.kind != Kind::Reserved || !lock(&self.state).read_only.iter().any(overlaps)
+    /// Whether a device may copy some of its bytes, which is in doubt only for reserved addresses.
+    pub fn lets_in(&self, ordinal: usize, range: Range<u64>, needs_writable: bool) -> bool {
+        self.kind != Kind::Reserved
+            || lock(&self.state).openings.get(&ordinal).is_some_and(|openings| {
+                let later = &openings[openings.partition_point(|own| own.range.end <= range.start)..];
+                let parts = later.iter().take_while(|own| own.range.start < range.end);
+                parts
+                    .filter(|own| own.is_writable || !needs_writable)
+                    .try_fold(range.start, |reached, own| {
+                        (own.range.start <= reached).then_some(own.range.end)
+                    })
+                    >= Some(range.end)
+            })
     }
 
     /// Whether it lies in the host's memory on a real machine.

@@ -40,6 +40,14 @@ pub struct End {
     /// The rows from one layer to the next.
     pub height: u64,
     pub array: Option<ArrayEnd>,
+    pub peer: Option<Peer>,
+}
+
+/// The context that a copy between peers names for an end, and its device.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub context: Handle,
+    pub ordinal: usize,
 }
 
 /// The array that an end lies in. Its rows may be longer than the client knows.
@@ -68,7 +76,7 @@ impl Shape {
 
 impl End {
     pub fn line(side: Side, start: Address) -> End {
-        End { side, start, origin: [0; 3], pitch: 0, height: 0, array: None }
+        End { side, start, origin: [0; 3], pitch: 0, height: 0, array: None, peer: None }
     }
 
     /// The same end, so many bytes further on.
@@ -134,12 +142,9 @@ impl Target {
             }
             Some(block) => Bytes::from(block.span(address, length).ok_or_else(|| {
                 let (offset, size) = (block.offset_of(address), block.size);
-                refuse(&match block.kind {
-                    Kind::Reserved => format!("not all of {length} bytes there are mapped and accessible"),
-                    _ => format!(
-                        "{length} bytes at offset {offset} run past the end of an allocation of {size}"
-                    ),
-                })
+                refuse(&format!(
+                    "{length} bytes at offset {offset} run past the end of an allocation of {size}"
+                ))
             })?),
             None if end.start.value() == 0 => return Err(refuse("the pointer is null")),
             None if end.side == Side::Device || Region::containing(address).is_some() => {
@@ -150,14 +155,12 @@ impl Target {
         Ok(Target { end, block, bytes, address, is_staged: false })
     }
 
-    /// Like `new`, for one that is to be written.
-    fn writable(end: End, shape: Shape, action: &str) -> Status<Target> {
-        let target @ Target { address, .. } = Target::new(end, shape, action)?;
-        if target.block.as_ref().is_some_and(|block| !block.is_writable(address, target.bytes.length())) {
-            let why = "cuMemSetAccess has made that memory read-only";
-            return Err(explain(Error::INVALID_VALUE, format_args!("cannot {action} {address:#x}: {why}")));
-        }
-        Ok(target)
+    /// Why the device that makes the transfer may not reach it, if so.
+    fn refusal(&self, ordinal: usize, is_written: bool) -> Option<String> {
+        let (block, ordinal) = (self.block.as_ref()?, self.end.peer.map_or(ordinal, |peer| peer.ordinal));
+        let verb = if is_written { "write" } else { "read" };
+        (!block.lets_in(ordinal, self.address..self.address + self.bytes.length(), is_written))
+            .then(|| format!("cuMemSetAccess has not let device {ordinal} {verb} all of it"))
     }
 
     /// Of its first byte, as the client names it.
@@ -213,7 +216,7 @@ pub struct Transfer {
 impl Transfer {
     pub fn copy(to: End, from: End, shape: Shape) -> Status<Transfer> {
         require(shape.bytes() > 0)?;
-        let (to, from) = (Target::writable(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
+        let (to, from) = (Target::new(to, shape, "copy to")?, Target::new(from, shape, "copy from")?);
         Ok(Transfer { to, content: Content::Copy(from), shape })
     }
 
@@ -222,7 +225,7 @@ impl Transfer {
         let pitch = if shape.height > 1 { to.pitch } else { 0 };
         require(shape.bytes() > 0 && matches!(size, 1 | 2 | 4))?;
         require((to.start.value() | pitch).is_multiple_of(size.into()))?;
-        let target = Target::writable(End { pitch, ..to }, shape, "fill")?;
+        let target = Target::new(End { pitch, ..to }, shape, "fill")?;
         Ok(Transfer { to: Target { end: to, ..target }, content: Content::Pattern { value, size }, shape })
     }
 
@@ -257,7 +260,17 @@ impl Transfer {
         Ok(Transfer { content: Content::Copy(staged), ..self })
     }
 
+    /// Why a device may not make it, if so.
+    pub fn refusal(&self, ordinal: usize) -> Option<String> {
+        let why = self.to.refusal(ordinal, true).or_else(|| self.source()?.refusal(ordinal, false))?;
+        Some(format!("cannot {self}: {why}"))
+    }
+
     pub fn run(&self, context: &Context) {
+        // A graph may be launched on any device, and long after it was made.
+        if let Some(cause) = self.refusal(context.ordinal) {
+            return context.fail_with(Error::ILLEGAL_ADDRESS, error::Error::new(cause));
+        }
         let is_gone = |target: &&Target| target.block.as_ref().is_some_and(|block| !block.is_mapped());
         if let Some(target) = self.targets().find(is_gone) {
             let cause =

@@ -68,25 +68,14 @@ fn is_tiled(mappings: &Mappings, range: Range<u64>) -> bool {
 }
 
 fn update_access(block: &Block, mappings: &Mappings) {
-    let (mut accessible, mut openings) = (Vec::<Range<u64>>::new(), BTreeMap::<_, Vec<_>>::new());
-    let mut read_only = Vec::new();
-    let own = mappings.range(block.address..block.address + block.size).map(|(_, mapping)| mapping);
-    for mapping in own.filter(|mapping| !mapping.access.is_empty()) {
+    let mut openings = BTreeMap::<_, Vec<_>>::new();
+    for (_, mapping) in mappings.range(block.address..block.address + block.size) {
         for (&ordinal, &flags) in &mapping.access {
             let opening = Opening { range: mapping.range.clone(), is_writable: flags == READ_WRITE };
             openings.entry(ordinal).or_default().push(opening);
         }
-        if mapping.access.values().all(|&flags| flags != READ_WRITE) {
-            read_only.push(mapping.range.clone());
-        }
-        match accessible.last_mut().filter(|last| last.end == mapping.range.start) {
-            Some(last) => last.end = mapping.range.end,
-            None => accessible.push(mapping.range.clone()),
-        }
     }
-    let mut state = lock(&block.state);
-    (state.accessible, state.read_only, state.openings) = (accessible, read_only, openings);
-    drop(state);
+    lock(&block.state).openings = openings;
     block.update_reach();
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::boundary::Bytes;
 use crate::context::Context;
 use crate::memory;
+use crate::ptx::error;
 use crate::status::{Error, Status, require};
 
 const POLL_INTERVAL: Duration = Duration::from_micros(50);
@@ -45,8 +46,17 @@ impl WordOperation {
         };
         require(self.flags <= last_flag && self.address.is_multiple_of(size))?;
         let block = memory::find(self.address).ok_or(Error::INVALID_VALUE)?;
-        require(matches!(self.kind, WAIT_32 | WAIT_64) || block.is_writable(self.address, size))?;
         Ok(Some(block.span(self.address, size).ok_or(Error::INVALID_VALUE)?.into()))
+    }
+
+    fn is_write(&self) -> bool {
+        matches!(self.kind, WRITE_32 | WRITE_64)
+    }
+
+    /// A word never lies across two mappings, so its first byte tells.
+    fn is_open_to(&self, ordinal: usize) -> bool {
+        let block = memory::find(self.address).filter(|_| self.kind != BARRIER);
+        block.is_none_or(|block| block.lets_in(ordinal, self.address..self.address + 1, self.is_write()))
     }
 
     /// The flags are `CUstreamWaitValue_flags`.
@@ -67,10 +77,21 @@ impl WordOperations {
         Ok(WordOperations { words: list.iter().map(WordOperation::word).collect::<Status<_>>()?, list })
     }
 
+    /// Why a device may not make them, if so.
+    pub fn refusal(&self, ordinal: usize) -> Option<String> {
+        let operation @ WordOperation { address, .. } =
+            self.list.iter().find(|own| !own.is_open_to(ordinal))?;
+        let verb = if operation.is_write() { "write" } else { "read" };
+        Some(format!("cuMemSetAccess has not let device {ordinal} {verb} the word at {address:#x}"))
+    }
+
     pub fn run(&self, context: &Context) {
+        if let Some(cause) = self.refusal(context.ordinal) {
+            return context.fail_with(Error::ILLEGAL_ADDRESS, error::Error::new(cause));
+        }
         for (operation, word) in self.list.iter().zip(&self.words) {
             match word {
-                Some(word) if matches!(operation.kind, WRITE_32 | WRITE_64) => word.store(operation.value),
+                Some(word) if operation.is_write() => word.store(operation.value),
                 Some(word) => {
                     while !operation.is_satisfied_by(word.load()) && context.status().is_ok() {
                         std::thread::sleep(POLL_INTERVAL);

@@ -165,6 +165,56 @@ static void a_kernel_reaches_only_what_is_mapped_for_it(void) {
   }
 }
 
+static void all_of_created_memory_holds_the_pattern(void) {
+  CUmemGenericAllocationHandle memory;
+  CUdeviceptr range, plain;
+  size_t size = 48 << 20;
+  start(0);
+  FAILS(cuMemCreate(&memory, 1ul << 40, &shareable, 0), OUT_OF_MEMORY);
+  OK(cuMemAddressReserve(&range, size, 0, 0, 0) | cuMemCreate(&memory, size, &shareable, 0));
+  OK(cuMemMap(range, size, 0, memory, 0));
+  OK(cuMemSetAccess(range, size, ACCESS(0), 1) | cuMemAlloc(&plain, 4));
+  IS(word_at(plain) != 0, 1);
+  IS(word_at(range + size - 4), word_at(plain));
+}
+
+static void a_copy_needs_the_rights_of_its_device(void) {
+  CUmemAccessDesc read_only = {DEVICE(1), 1};
+  CUmemGenericAllocationHandle memory;
+  CUdeviceptr range;
+  CUgraph graph;
+  CUgraphExec fill;
+  size_t page = 2 << 20;
+  start(0);
+  CUcontext owner = context;
+  OK(cuMemAddressReserve(&range, page, 0, 0, 0) | cuMemCreate(&memory, page, &shareable, 0));
+  OK(cuMemMap(range, page, 0, memory, 0));
+  OK(cuMemSetAccess(range, page, ACCESS(0), 1));
+  OK(cuMemsetD32(range, 7, 1));
+  start(1);
+  CUdeviceptr near = new_word(0);
+  CUstream stream = new_stream(0);
+  FAILS(cuMemcpyDtoD(near, range, 4), INVALID_VALUE);
+  FAILS(cuStreamWaitValue32(stream, range, 7, 0), INVALID_VALUE);
+  OK(cuMemcpyPeer(near, context, range, owner, 4));
+  IS(word_at(near), 7);
+  OK(cuMemSetAccess(range, page, &read_only, 1));
+  IS(word_at(range), 7);
+  FAILS(cuMemsetD32(range, 8, 1), INVALID_VALUE);
+  FAILS(cuStreamWriteValue32(stream, range, 8, 0), INVALID_VALUE);
+
+  OK(cuMemSetAccess(range, page, ACCESS(1), 1));
+  OK(cuStreamBeginCapture(stream, 0));
+  OK(cuMemsetD32Async(range, 9, 1, stream));
+  OK(cuStreamEndCapture(stream, &graph));
+  OK(cuGraphInstantiateWithFlags(&fill, graph, 0));
+  OK(cuGraphLaunch(fill, stream));
+  IS(word_at(range), 9);
+  OK(cuMemUnmap(range, page));
+  OK(cuGraphLaunch(fill, stream));
+  FAILS(cuCtxSynchronize(), ILLEGAL_ADDRESS);
+}
+
 static void memory_is_shared_through_a_file_descriptor(void) {
   CUmemGenericAllocationHandle own, imported;
   CUdeviceptr range;
@@ -217,5 +267,6 @@ MAIN(CASE(a_queued_free_makes_room_at_once), CASE(another_stream_must_wait_for_a
      CASE(a_plain_free_of_pooled_memory_does_not_wait), CASE(a_pool_keeps_figures_and_a_limit),
      CASE(a_pool_needs_no_context_on_its_device),
      CASE(a_pool_lets_in_the_devices_that_it_is_told), CASE(a_reservation_grows_and_shrinks),
-     CASE(a_kernel_reaches_only_what_is_mapped_for_it),
+     CASE(a_kernel_reaches_only_what_is_mapped_for_it), CASE(all_of_created_memory_holds_the_pattern),
+     CASE(a_copy_needs_the_rights_of_its_device),
      CASE(memory_is_shared_through_a_file_descriptor), CASE(advice_holds_for_its_range), CASE(a_batch_of_copies))

@@ -8,6 +8,7 @@ use crate::array;
 use crate::boundary::{Address, In, Out};
 use crate::command::Command;
 use crate::handle::Handle;
+use crate::message::explain;
 use crate::status::{Error, Status, require};
 use crate::stream::Stream;
 use crate::transfer::{End, Shape, Side};
@@ -146,16 +147,27 @@ pub fn cuboids_with_index(
     cuboids(count, operations, flags, stream)
 }
 
-pub fn words_command(count: u32, operations: In<WordOperation>, flags: u32) -> Status<Command> {
+fn word_operations(count: u32, operations: In<WordOperation>, flags: u32) -> Status<WordOperations> {
     require(count <= MOST_WORD_OPERATIONS && flags == 0)?;
-    Ok(Command::Words(Arc::new(WordOperations::new(operations.list(count.into())?)?)))
+    WordOperations::new(operations.list(count.into())?)
+}
+
+pub fn words_command(count: u32, operations: In<WordOperation>, flags: u32) -> Status<Command> {
+    Ok(Command::Words(Arc::new(word_operations(count, operations, flags)?)))
+}
+
+fn enqueue_words(stream: Stream, operations: WordOperations) -> Status {
+    match operations.refusal(stream.context.ordinal) {
+        Some(cause) => Err(explain(Error::INVALID_VALUE, cause)),
+        None => stream.enqueue(Command::Words(Arc::new(operations))),
+    }
 }
 
 pub fn words(stream: Handle, count: u32, operations: In<WordOperation>, flags: u32) -> Status {
-    Stream::named(stream)?.enqueue(words_command(count, operations, flags)?)
+    enqueue_words(Stream::named(stream)?, word_operations(count, operations, flags)?)
 }
 
 pub fn word<const KIND: u32>(stream: Handle, address: u64, value: u64, flags: u32) -> Status {
     let operation = WordOperation { kind: KIND, address, value, flags, ..WordOperation::default() };
-    Stream::named(stream)?.enqueue(Command::Words(Arc::new(WordOperations::new(vec![operation])?)))
+    enqueue_words(Stream::named(stream)?, WordOperations::new(vec![operation])?)
 }

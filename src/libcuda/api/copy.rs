@@ -6,7 +6,7 @@ use crate::boundary::{Address, In};
 use crate::context::Context;
 use crate::handle::Handle;
 use crate::status::{Error, Status, require};
-use crate::transfer::{End, Shape, Side};
+use crate::transfer::{End, Peer, Shape, Side};
 
 fn line(sides: (Side, Side), to: Address, from: Address, size: u64, when: When) -> Status {
     copy(End::line(sides.1, to), End::line(sides.0, from), Shape::line(size), when)
@@ -29,7 +29,13 @@ pub fn on_device(to: Address, from: Address, size: u64, when: When) -> Status {
 }
 
 pub fn to_peer(to: Address, owner: Handle, from: Address, source: Handle, size: u64, when: When) -> Status {
-    Context::named(owner).and(Context::named(source)).and_then(|_| on_device(to, from, size, when))
+    let end = |start, context| on_peer(End::line(Side::Device, start), context);
+    copy(end(to, owner)?, end(from, source)?, Shape::line(size), when)
+}
+
+fn on_peer(end: End, context: Handle) -> Status<End> {
+    let context = Context::named(context)?;
+    Ok(End { peer: Some(Peer { context: context.handle, ordinal: context.ordinal }), ..end })
 }
 
 fn in_array(array: Handle, offset: u64) -> Status<End> {
@@ -94,8 +100,8 @@ struct End3D {
     z: u64,
     level: u64,
     memory: Memory,
-    /// Reserved, or the context in `CUDA_MEMCPY3D_PEER`, which the address implies.
-    context: u64,
+    /// Reserved, or the context in `CUDA_MEMCPY3D_PEER`.
+    context: Handle,
     pitch: u64,
     height: u64,
 }
@@ -131,7 +137,7 @@ impl Memory {
             4 => (Side::Either, self.device),
             _ => return Err(Error::INVALID_VALUE),
         };
-        Ok(End { side, start, origin, pitch, height, array: None })
+        Ok(End { side, start, origin, pitch, height, array: None, peer: None })
     }
 
     fn of(End { side, start, array, .. }: End) -> Memory {
@@ -158,7 +164,7 @@ impl Copy3D {
     pub fn of_ends(to: End, from: End, Shape { width, height, depth }: Shape) -> Copy3D {
         let end = |end: End| {
             let End { origin: [x, y, z], pitch, height, .. } = end;
-            End3D { x, y, z, level: 0, memory: Memory::of(end), context: 0, pitch, height }
+            End3D { x, y, z, level: 0, memory: Memory::of(end), context: Handle::NULL, pitch, height }
         };
         Copy3D { from: end(from), to: end(to), width, height, depth }
     }
@@ -172,6 +178,12 @@ pub fn rectangle(description: In<Copy2D>, when: When) -> Status {
 
 pub fn cuboid(description: In<Copy3D>, when: When) -> Status {
     description.get()?.ends().and_then(|(to, from, shape)| copy(to, from, shape, when))
+}
+
+pub fn cuboid_to_peer(description: In<Copy3D>, when: When) -> Status {
+    let description = description.get()?;
+    let (to, from, shape) = description.ends()?;
+    copy(on_peer(to, description.to.context)?, on_peer(from, description.from.context)?, shape, when)
 }
 
 /// The elements have `SIZE` bytes, and the width counts them.

@@ -8,8 +8,9 @@ use crate::context::{CONTEXTS, Context};
 use crate::device::sync::lock;
 use crate::handle::Handle;
 use crate::inspection::transfer_now;
+use crate::message::explain;
 use crate::queue::Ticket;
-use crate::status::Status;
+use crate::status::{Error, Status};
 use crate::stream::{Stream, make_context_wait};
 use crate::transfer::{End, Shape, Target, Transfer};
 
@@ -43,11 +44,14 @@ fn holds_up_host(transfer: &Transfer, when: When) -> bool {
         || (when == When::Now && transfer.targets().any(asks_for_it))
 }
 
-/// The other contexts whose device memory a transfer touches.
+/// The other contexts that a transfer names, or whose device memory it touches.
 fn other_owners(transfer: &Transfer, own: &Context) -> Vec<Arc<Context>> {
-    let blocks = transfer.targets().filter_map(|target| target.block.as_ref());
-    let foreign = blocks.filter(|block| !block.is_hosts_too() && block.context != own.handle);
-    foreign.filter_map(|block| CONTEXTS.get(block.context).ok()).collect()
+    let owner = |target: &Target| {
+        let block = target.block.as_ref().filter(|block| !block.is_hosts_too());
+        target.end.peer.map(|peer| peer.context).or(block.map(|block| block.context))
+    };
+    let foreign = transfer.targets().filter_map(owner).filter(|&context| context != own.handle);
+    foreign.filter_map(|context| CONTEXTS.get(context).ok()).collect()
 }
 
 /// A copy between contexts follows all their earlier work, and comes before all their later work.
@@ -78,7 +82,9 @@ fn upload(stream: &Stream, mut transfer: Transfer, from: End) -> Status {
 
 fn carry_out(stream: &Stream, transfer: Transfer, when: When) -> Status {
     let context = &stream.context;
-    if stream.is_captured() {
+    if let Some(cause) = transfer.refusal(context.ordinal) {
+        return Err(explain(Error::INVALID_VALUE, cause));
+    } else if stream.is_captured() {
         return stream.enqueue(Command::Transfer(Arc::new(transfer)));
     }
     context.driver.trace(&transfer);

@@ -21,8 +21,6 @@ use crate::virtual_memory::{self, GRANULARITY, Physical};
 
 /// The least that our hosts have.
 const PAGE_BYTES: u64 = 4096;
-/// Only so much of fresh memory holds the pattern of `--fill`, since shared pages cannot be filled lazily.
-const MOST_FILLED_BYTES: u64 = 16 << 20;
 
 /// What the client has handles of, each with how often it must still release it.
 static HELD: Mutex<BTreeMap<Handle, (Arc<Physical>, u64)>> = Mutex::new(BTreeMap::new());
@@ -86,8 +84,10 @@ pub fn create(out: Out<Handle>, size: u64, properties: In<Properties>, flags: u6
     let properties = properties.get()?;
     require(size > 0 && size.is_multiple_of(GRANULARITY) && flags == 0)?;
     let (ordinal, pattern) = (properties.ordinal()?, [driver()?.settings.fill; PAGE_BYTES as usize * 4]);
-    let mut file = anonymous_file(size).map_err(|_| Error::OUT_OF_MEMORY)?;
-    (0..size.min(MOST_FILLED_BYTES) / pattern.len() as u64)
+    let file = anonymous_file(size).ok().filter(|_| size <= memory::free_bytes(ordinal));
+    let mut file = file.ok_or(Error::OUT_OF_MEMORY)?;
+    // Pages that several mappings share cannot be filled lazily.
+    (0..size / pattern.len() as u64)
         .try_for_each(|_| file.write_all(&pattern))
         .map_err(|_| Error::OUT_OF_MEMORY)?;
     hold_new(out, file, size, ordinal, properties.handle_types)
