@@ -29,6 +29,10 @@ pub struct Pause;
 impl Pause {
     pub fn clear(&mut self) {}
 
+    pub fn can_join_convoy(&self) -> bool {
+        false
+    }
+
     pub fn restart(&mut self, _: &mut Warp, _: usize, _: Mask, _: &[NarrowLanes; 3]) -> bool {
         false
     }
@@ -67,6 +71,8 @@ impl Dispatcher {
     ) -> Vec<Option<Stop>> {
         Vec::new()
     }
+
+    pub fn show_calls(&mut self, _: &mut Machine, _: &Accelerator, _: &mut Pause) {}
 
     pub fn run_turn(&mut self, machine: &mut Machine, _: &Accelerator, _: &mut Pause) -> Result<Stop, Cause> {
         machine.run_turn(Machine::run_block)

@@ -8,10 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::analysis::{Facts, RegisterSet};
+use super::callbacks::calls::STAND_INS;
+use super::context::Suspension;
 use super::profile::{Entry, MOST_INPUTS, Newest, Profile, Situation, Variant};
-use super::slots::Slots;
+use super::slots::{Column, Slots};
 use super::translate::{Request, Start, translate};
-use super::unit::Unit;
+use super::unit::{Exit, Unit};
 use crate::code::Code;
 use crate::interpret::{Interest, Surroundings};
 use crate::ir::Body;
@@ -63,6 +65,15 @@ impl Accelerator {
     #[inline]
     pub(super) fn unit(&self, number: usize) -> &Unit {
         &self.units[number]
+    }
+
+    #[inline]
+    pub(super) fn exit_of(&self, call: &Suspension) -> &Exit {
+        &self.units[call.unit].exits[call.exit]
+    }
+
+    fn waits_in(&self, function: usize) -> bool {
+        self.profiles[function].get().is_some_and(|profile| profile.waits.load(Relaxed))
     }
 
     #[inline]
@@ -205,8 +216,8 @@ impl<'c> Compiler<'c> {
     }
 
     /// Generated code has found the function's callable unit missing or mistaken.
-    pub fn reconsider_callable(&self, is_single: bool) {
-        let newest = &self.profile.callables[Slots::column(is_single)];
+    pub fn reconsider_callable(&self, column: Column) {
+        let newest = &self.profile.callables[column as usize];
         let is_due = || match newest.get() {
             Some(unit) => self.is_outdated(self.accelerator.unit(unit)),
             None if newest.is_refused() => false,
@@ -218,17 +229,18 @@ impl<'c> Compiler<'c> {
         if is_due()
             && let Some(_turn) = self.take_turn().filter(|_| is_due())
         {
+            let (is_single, is_full) = (column == Column::Single, column == Column::Full);
             let situation =
-                Situation { is_single, is_full: false, has_company: false, is_flat: true, limit: usize::MAX };
+                Situation { is_single, is_full, has_company: false, is_flat: true, limit: usize::MAX };
             self.compile(0, Start::Call, situation, newest);
             if let Some(unit) = newest.get() {
-                self.slots().publish(self.function, is_single, self.accelerator.unit(unit).code.address());
+                self.slots().publish(self.function, column, self.accelerator.unit(unit).code.address());
             }
         }
     }
 
     fn slots(&self) -> &'c Slots {
-        self.accelerator.slots.get_or_init(|| Slots::new(&self.surroundings.code.program))
+        self.accelerator.slots.get_or_init(|| Slots::new(&self.surroundings.code.program, STAND_INS))
     }
 
     /// The caller has the turn, so no other thread adds a unit meanwhile.
@@ -244,6 +256,7 @@ impl<'c> Compiler<'c> {
             version,
             variables: program.allocations.iter().find(|allocation| is_variables(allocation.address)),
             heap: self.surroundings.services.heap_address(),
+            program,
             body: self.body,
             facts,
             slots: self.slots(),
@@ -253,12 +266,16 @@ impl<'c> Compiler<'c> {
             situation,
             interest: self.interest,
             is_included: &|pc| self.is_forced() || self.profile.sites[pc].visits.load(Relaxed) > 0,
+            waits_in: &|function| self.accelerator.waits_in(function),
             has_history: !self.is_forced(),
             is_cautious: version >= CAUTIOUS_VERSION,
             most_instructions: if self.is_forced() { LARGEST_FORCED_UNIT } else { LARGEST_UNIT },
             cost: &|emitted| UNIT_COST + EMITTED_COST * emitted as i64,
         });
         self.profile.earn(-unit.as_ref().map_or(UNIT_COST, |unit| unit.cost));
+        if unit.iter().flat_map(|unit| &unit.exits).any(|exit| exit.reason.point().is_some()) {
+            self.profile.waits.store(true, Relaxed);
+        }
         newest.set(unit.map(|unit| units.push(unit)));
     }
 }

@@ -1,11 +1,12 @@
 //! What generated code is given, and what it leaves behind.
 
-use crate::interpret::{State, Surroundings, Warp};
+use super::slots::Column;
+use crate::interpret::{Arrival, State, Surroundings, Warp};
 use crate::lanes::{Lanes, Mask, NarrowLanes, first};
 use crate::limits::WARP_SIZE;
 use crate::runtime::Cause;
 
-/// Returned in place of the fuel by a function that has stopped before its end.
+/// Returned in place of the fuel by a function that has stopped before its end, and passed to make it go on.
 pub const SUSPENDED: i64 = i32::MAX as i64;
 /// Arguments that travel in the host's registers, the stack pointer among them.
 pub const DIRECT_ARGUMENTS: usize = 4;
@@ -33,9 +34,13 @@ pub struct Context {
     pub exits: usize,
     pub extents: usize,
     pub log: usize,
-    /// The lanes that make a call, and whether they call code for one lane.
+    /// The lanes that make a call, and where the callee may have its rows.
     pub lanes: Mask,
-    pub is_single: bool,
+    pub free_rows: usize,
+    /// In which the last call of a function without code has looked.
+    pub column: Column,
+    /// At a barrier whose operands are not all constants.
+    pub arrival: Arrival,
     /// The instruction whose guess about shapes has failed.
     pub blame: u32,
     pub fuel: i64,
@@ -66,6 +71,12 @@ pub struct OfWarp {
     /// The first running lane's stack, and the lowest stack pointer that needs no filling.
     pub stack: usize,
     pub stack_floor: u64,
+    /// The room for the rows of calls.
+    pub call_rows: usize,
+    pub call_rows_end: usize,
+    /// Of the last `bar.red`.
+    pub true_votes: u32,
+    pub votes: u32,
     /// The lanes that the unit has started with, those that have not exited, and those that have given way.
     pub entry_lanes: Mask,
     pub live: Mask,
@@ -74,7 +85,7 @@ pub struct OfWarp {
 
 impl OfWarp {
     #[inline(always)]
-    pub fn new(surroundings: &Surroundings, warp: &Warp) -> OfWarp {
+    pub fn new(surroundings: &Surroundings, warp: &Warp, call_rows: &mut [u64]) -> OfWarp {
         let (memory, lanes) = (&surroundings.memory, warp.current.lanes);
         let (stacks, stride, _) = memory.stacks();
         OfWarp {
@@ -83,6 +94,10 @@ impl OfWarp {
             view: std::ptr::from_ref(memory).expose_provenance(),
             stack: stacks + first(lanes) * stride,
             stack_floor: memory.stack_floor(),
+            call_rows: call_rows.as_mut_ptr().expose_provenance(),
+            call_rows_end: call_rows.as_ptr_range().end.addr(),
+            true_votes: warp.tally.0,
+            votes: warp.tally.1,
             entry_lanes: lanes,
             live: warp.live,
             deferred: warp.lanes_in(State::Deferred),
@@ -105,6 +120,15 @@ pub struct Tables {
 pub struct Suspension {
     pub unit: usize,
     pub exit: usize,
+    /// The address of its rows.
+    pub rows: usize,
+}
+
+impl Context {
+    pub fn forget_calls(&mut self) {
+        self.suspended.clear();
+        self.suspended_values.clear();
+    }
 }
 
 impl Default for Context {
@@ -124,7 +148,9 @@ impl Default for Context {
             extents: 0,
             log: 0,
             lanes: 0,
-            is_single: false,
+            free_rows: 0,
+            column: Column::Single,
+            arrival: Arrival::default(),
             blame: NOBODY,
             fuel: 0,
             opaque: 0,

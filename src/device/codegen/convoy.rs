@@ -3,8 +3,9 @@
 
 use super::compiler::Accelerator;
 use super::context::{OfWarp, Outcome};
-use super::dispatch::{Dispatcher, Seat};
+use super::dispatch::Dispatcher;
 use super::executable::Storage;
+use super::pause::{Seat, Turn};
 use super::unit::{Reason, Unit};
 use crate::interpret::{Arrival, Interest, Stop, Surroundings};
 use crate::ir::LaunchRegister;
@@ -49,7 +50,7 @@ impl Dispatcher {
             let Seat { warp, pause } = &mut seats[seat];
             let (number, point) = pause.point()?;
             let (unit, own, pc) =
-                (accelerator.unit(number), OfWarp::new(surroundings, warp), warp.current.pc);
+                (accelerator.unit(number), pause.of_warp(surroundings, warp), warp.current.pc);
             Some(Member { own, storage: pause.storage(warp, unit), unit, point, pc, exit: 0, number, seat })
         };
         let members: Option<Vec<_>> = warps.iter().map(member).collect();
@@ -74,7 +75,7 @@ impl Dispatcher {
                 let (exit, goal);
                 (member.exit, exit) = (outcome.value, &member.unit.exits[outcome.value as usize]);
                 (goal, member.point, member.pc) = match exit.reason {
-                    Reason::Pause(Arrival { number, threads: 0, waits: true, .. }, point) => {
+                    Reason::Pause(Some(Arrival { number, threads: 0, waits: true, .. }), point) => {
                         (Goal::Barrier(number), point, exit.pc)
                     }
                     Reason::Finished => (Goal::End, 0, 0),
@@ -97,7 +98,8 @@ impl Dispatcher {
             let (Seat { warp, pause }, outcome) =
                 (&mut seats[member.seat], Outcome { fuel: fuel_left, value: member.exit });
             warp.index = surroundings.warp;
-            pause.follow(surroundings, warp, (member.number, member.unit), outcome, &mut 0)
+            let turn = Turn { context: &mut self.context, accelerator, surroundings, warp, pause };
+            turn.follow((member.number, member.unit), outcome, &mut 0)
         };
         members[..turns].iter().zip(warps).map(follow).collect()
     }

@@ -3,14 +3,13 @@
 use std::sync::atomic::AtomicU64;
 
 use super::compiler::{Accelerator, Compiler};
-use super::context::{Context, OfWarp, Outcome};
-use super::executable::Storage;
+use super::context::Context;
+use super::pause::{Next, Pause, Turn, is_flat};
 use super::profile::{Entry, Situation, Variant};
 use super::resume::Resumption;
-use super::unit::{Reason, Unit};
 use crate::interpret::{Group, Interest, Machine, State, Stop, Surroundings, Warp};
 use crate::ir::Body;
-use crate::lanes::{Mask, NarrowLanes, Shape, last};
+use crate::lanes::{Mask, Shape};
 use crate::native::Native;
 use crate::ptx::types::Type;
 use crate::runtime::{Cause, Fault};
@@ -33,109 +32,6 @@ pub struct Dispatcher {
     prospect: i64,
     shapes: Vec<Shape>,
     refused_visits: u32,
-}
-
-/// What a warp keeps from its first turn to its exit.
-#[derive(Default)]
-pub struct Seat {
-    pub warp: Warp,
-    pub pause: Pause,
-}
-
-/// What generated code keeps of a warp from one of its turns to the next.
-#[derive(Default)]
-pub struct Pause {
-    next: Next,
-    words: Vec<u64>,
-    /// The unit that has run the whole kernel for the last warp here, which has left its frame as it found it.
-    /// With it is whether that warp was flat.
-    whole_kernel: Option<(usize, bool)>,
-}
-
-#[derive(Clone, Copy, Default)]
-enum Next {
-    /// The frame is up to date.
-    #[default]
-    Frame,
-    /// The warp goes on in a unit, from its start, which is point 0, or from a barrier.
-    Point { unit: usize, point: usize },
-    /// It has just left a unit, and the context still has what the exit saved.
-    Exit { unit: usize, exit: usize, fuel: i64 },
-}
-
-impl Pause {
-    pub fn clear(&mut self) {
-        (self.next, self.whole_kernel) = (Next::Frame, None);
-    }
-
-    /// The unit that the warp is in, and the point at which it goes on there.
-    #[inline(always)]
-    pub(super) fn point(&self) -> Option<(usize, usize)> {
-        if let Next::Point { unit, point } = self.next { Some((unit, point)) } else { None }
-    }
-
-    pub(super) fn wait_at(&mut self, unit: usize, point: usize) {
-        self.next = Next::Point { unit, point };
-    }
-
-    /// Makes room for all that a unit keeps of the warp.
-    #[inline(always)]
-    pub(super) fn storage(&mut self, warp: &mut Warp, unit: &Unit) -> Storage {
-        if self.words.len() < unit.paused_words {
-            self.words.resize(unit.paused_words, 0);
-        }
-        let (scalars, rows) = warp.frames[warp.current.frame].raw_parts(unit.uses_rows);
-        Storage { scalars, rows, paused: self.words.as_mut_ptr() }
-    }
-
-    /// Notes how a unit has returned, and says so if that ends the warp's turn.
-    #[inline(always)]
-    pub(super) fn follow(
-        &mut self,
-        surroundings: &Surroundings,
-        warp: &mut Warp,
-        (number, unit): (usize, &Unit),
-        outcome: Outcome,
-        fuel: &mut i64,
-    ) -> Option<Stop> {
-        let exit = &unit.exits[outcome.value as usize];
-        self.whole_kernel = None;
-        let stop = match exit.reason {
-            Reason::Pause(arrival, point) => {
-                (warp.current.pc, warp.arrival, self.next) =
-                    (exit.pc, arrival, Next::Point { unit: number, point });
-                Stop::Barrier
-            }
-            Reason::Finished => {
-                (self.next, self.whole_kernel) =
-                    (Next::Frame, Some((number, is_flat(surroundings.threads, warp.launched))));
-                Stop::Exited
-            }
-            _ => {
-                self.next = Next::Exit { unit: number, exit: outcome.value as usize, fuel: outcome.fuel };
-                return None;
-            }
-        };
-        *fuel = outcome.fuel;
-        Some(stop)
-    }
-
-    /// Starts another warp of the same launch with the last one's frame and unit, if it can.
-    #[inline]
-    pub fn restart(
-        &mut self,
-        warp: &mut Warp,
-        index: usize,
-        lanes: Mask,
-        threads: &[NarrowLanes; 3],
-    ) -> bool {
-        let fits =
-            |&(_, was_flat): &(usize, bool)| lanes == warp.launched && was_flat == is_flat(threads, lanes);
-        let Some((unit, _)) = self.whole_kernel.filter(fits) else { return false };
-        (warp.index, warp.current.pc, self.next, self.whole_kernel) =
-            (index, 0, Next::Point { unit, point: 0 }, None);
-        true
-    }
 }
 
 impl Default for Dispatcher {
@@ -185,12 +81,12 @@ impl Dispatcher {
         pause: &mut Pause,
         fuel: &mut i64,
     ) -> Option<Stop> {
-        let (number, point) = pause.point().filter(|_| self.interest == Interest::Nothing)?;
-        let unit = accelerator.unit(number);
+        if self.interest != Interest::Nothing || matches!(pause.next, Next::Frame | Next::Exit { .. }) {
+            return None;
+        }
         self.arrange(surroundings);
-        self.context.warp = OfWarp::new(surroundings, warp);
-        let outcome = self.call(unit, point, pause.storage(warp, unit), *fuel);
-        pause.follow(surroundings, warp, (number, unit), outcome, fuel)
+        self.context.warp = pause.of_warp(surroundings, warp);
+        Turn { context: &mut self.context, accelerator, surroundings, warp, pause }.go_on(fuel)
     }
 
     /// Like `go_on`, for code that the checks watch.
@@ -210,14 +106,17 @@ impl Dispatcher {
         let (extents, log) = lookout.ok_or_else(|| Fault::of_panic().cause)?;
         (self.context.extents, self.context.log) = (extents.expose_provenance(), log.expose_provenance());
         self.arrange(machine.surroundings);
-        self.context.warp = OfWarp::new(machine.surroundings, machine.warp);
+        self.context.warp = pause.of_warp(machine.surroundings, machine.warp);
         let storage = pause.storage(machine.warp, unit);
         self.context.exits = unit.exits.as_ptr().expose_provenance();
         let fuel = machine.fuel;
         self.context.machine = std::ptr::from_mut(machine).expose_provenance();
-        let outcome = self.call(unit, point, storage, fuel);
+        // SAFETY: as in `Turn::go_on`. The machine and the lookout outlive the call too.
+        let outcome = unsafe { unit.code.run(&mut self.context, fuel, point, storage) };
         machine.catch_up()?;
-        Ok(pause.follow(machine.surroundings, machine.warp, (number, unit), outcome, &mut machine.fuel))
+        let Machine { surroundings, warp, fuel, .. } = machine;
+        let turn = Turn { context: &mut self.context, accelerator, surroundings, warp, pause };
+        Ok(turn.follow((number, unit), outcome, fuel))
     }
 
     pub fn run_turn(
@@ -240,12 +139,34 @@ impl Dispatcher {
                 }
                 _ => self.go_on_watched(machine, accelerator, pause)?,
             };
-            let Next::Exit { unit, exit, fuel } = pause.next else { return Ok(stop) };
-            (pause.next, machine.fuel) = (Next::Frame, fuel);
-            let (unit, body) = (accelerator.unit(unit), machine.body(machine.warp.current.frame)?);
-            let compiler = &self.compiler(machine, accelerator, body);
-            Resumption { machine, context: &mut self.context, compiler }.resume(unit, &unit.exits[exit])
+            self.make_frames(machine, accelerator, pause).map(|()| stop)
         })
+    }
+
+    /// Brings the frames up to date if the warp has just left a unit.
+    #[inline(always)]
+    fn make_frames(
+        &mut self,
+        machine: &mut Machine,
+        accelerator: &Accelerator,
+        pause: &mut Pause,
+    ) -> Result<(), Cause> {
+        let Next::Exit { unit, exit, fuel } = pause.next else { return Ok(()) };
+        (pause.next, machine.fuel) = (Next::Frame, fuel);
+        let (unit, body) = (accelerator.unit(unit), machine.body(machine.warp.current.frame)?);
+        let compiler = &self.compiler(machine, accelerator, body);
+        Resumption { machine, context: &mut self.context, compiler, pause }.resume(unit, &unit.exits[exit])
+    }
+
+    /// Gives a warp that waits inside calls their frames, so that a fault can say where it is.
+    #[cold]
+    pub fn show_calls(&mut self, machine: &mut Machine, accelerator: &Accelerator, pause: &mut Pause) {
+        if let (Next::InCalls { .. }, pc) = (pause.next, machine.warp.current.pc) {
+            pause.give_up_calls(&mut self.context, accelerator, 0);
+            if self.make_frames(machine, accelerator, pause).is_ok() {
+                machine.warp.current.pc = pc;
+            }
+        }
     }
 
     /// `body` is that of the current group's function.
@@ -356,21 +277,6 @@ impl Dispatcher {
         context.services = std::ptr::from_ref(surroundings.services).expose_provenance();
         context.host_stack_limit = std::ptr::from_ref(&memory).addr().saturating_sub(HOST_STACK_BYTES);
     }
-
-    /// The context must have been filled for this warp just before.
-    #[inline(always)]
-    fn call(&mut self, unit: &Unit, point: usize, storage: Storage, fuel: i64) -> Outcome {
-        // SAFETY: the unit was made from this frame's function, for the shapes that its registers have or
-        // for the pause that it has left, and the storage has room for it. The context's addresses come
-        // from the surroundings, which outlive the call.
-        unsafe { unit.code.run(&mut self.context, fuel, point, storage) }
-    }
-}
-
-/// Whether `%tid.y` and `%tid.z` are the same in all the lanes that a warp was launched with.
-#[inline]
-fn is_flat([_, rows, planes]: &[NarrowLanes; 3], launched: Mask) -> bool {
-    (rows[0], planes[0]) == (rows[last(launched)], planes[last(launched)])
 }
 
 #[inline]

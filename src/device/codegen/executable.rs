@@ -9,7 +9,7 @@ use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use memmap2::{Mmap, MmapMut};
 
-use super::context::{Context, Outcome};
+use super::context::{Context, Outcome, SUSPENDED};
 
 /// Both processors follow this convention on Linux.
 pub const CONVENTION: CallConv = CallConv::SystemV;
@@ -89,6 +89,20 @@ impl Executable {
         unsafe {
             let entry = std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.start));
             entry(context, fuel, point, scalars, rows, paused)
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The code must be a callable unit, and `words` what it has saved at the exit that has this point.
+    /// The addresses in `context` must be as for `run`, with `free_rows` those that it had then.
+    #[inline]
+    pub unsafe fn resume(&self, context: &mut Context, fuel: i64, point: usize, words: &[u64]) -> Outcome {
+        type Entry = unsafe extern "C" fn(&mut Context, i64, usize, i64, usize, *const u64) -> Outcome;
+        // SAFETY: callable units read their arguments so when the second is `SUSPENDED`.
+        unsafe {
+            let entry = std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.start));
+            entry(context, SUSPENDED, point, fuel, 0, words.as_ptr())
         }
     }
 }

@@ -11,6 +11,7 @@ mod context;
 mod convoy;
 mod dispatch;
 mod executable;
+mod pause;
 mod profile;
 mod restore;
 mod resume;
@@ -21,4 +22,5 @@ mod translate;
 mod unit;
 
 pub use compiler::Accelerator;
-pub use dispatch::{Dispatcher, Pause, Seat};
+pub use dispatch::Dispatcher;
+pub use pause::{Pause, Seat};

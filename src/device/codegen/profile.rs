@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicI64, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicUsize};
 
 use super::analysis::Facts;
 use crate::ir::{Body, Reg};
@@ -19,8 +19,10 @@ pub struct Profile {
     /// The instructions of the blocks that have run.
     pub explored: AtomicUsize,
     pub facts: OnceLock<Option<Facts>>,
-    /// For the two columns of a `Slot`.
-    pub callables: [Newest; 2],
+    /// For the columns of a `Slot`.
+    pub callables: [Newest; 3],
+    /// A warp may come to a barrier before it returns.
+    pub waits: AtomicBool,
     /// How often generated code has called it and found no code.
     pub missed_calls: AtomicU32,
 }
@@ -80,6 +82,7 @@ impl Profile {
             explored: AtomicUsize::new(0),
             facts: OnceLock::new(),
             callables: Default::default(),
+            waits: AtomicBool::new(false),
             missed_calls: AtomicU32::new(0),
         }
     }

@@ -4,9 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::compiler::Compiler;
 use super::context::{Context, NOBODY};
+use super::pause::Pause;
 use super::restore::restore_registers;
 use super::unit::{Exit, Reason, Unit};
-use crate::interpret::{CALL_COST, Group, Machine, Stop, Warp};
+use crate::interpret::{CALL_COST, Group, Machine, Warp};
 use crate::ir::{Op, Sign};
 use crate::lanes::{Lanes, Mask};
 use crate::runtime::Cause;
@@ -18,6 +19,7 @@ pub struct Resumption<'r, 'm, 'o> {
     pub machine: &'r mut Machine<'m, 'o>,
     pub context: &'r mut Context,
     pub compiler: &'r Compiler<'r>,
+    pub pause: &'r mut Pause,
 }
 
 #[inline]
@@ -27,14 +29,13 @@ fn take_exit(warp: &mut Warp, exit: &Exit, words: &[u64], scratch: &[Lanes]) {
         warp.split(lanes as Mask, parked.pc);
     }
     let needs_interpreter =
-        matches!(exit.reason, Reason::Interpret | Reason::WrongGuess | Reason::Barrier(_));
+        matches!(exit.reason, Reason::Interpret | Reason::WrongGuess | Reason::Pause(..) | Reason::Finished);
     (warp.current.pc, warp.current.needs_interpreter) = (exit.pc, needs_interpreter);
 }
 
 impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
-    /// Says why the warp's turn has ended, if that is known already.
     #[inline]
-    pub fn resume(mut self, unit: &Unit, exit: &Exit) -> Result<Option<Stop>, Cause> {
+    pub fn resume(mut self, unit: &Unit, exit: &Exit) -> Result<(), Cause> {
         if exit.reason == Reason::Fault
             && let Some(cause) = self.context.fault.take()
         {
@@ -42,26 +43,24 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
         }
         take_exit(self.machine.warp, exit, &self.context.spilled, &self.context.scratch);
         self.learn(self.compiler, unit, exit);
-        let mut reason = exit.reason;
-        if reason == Reason::InCall {
-            let rebuilt = self.rebuild_calls();
-            self.context.suspended.clear();
-            self.context.suspended_values.clear();
-            reason = rebuilt?;
+        if !matches!(exit.reason, Reason::InCall(_)) {
+            return Ok(());
         }
-        Ok(match reason {
-            Reason::Barrier(arrival) if self.machine.warp.others.is_empty() => {
-                self.machine.warp.arrival = arrival;
-                Some(Stop::Barrier)
-            }
-            _ => None,
-        })
+        let rebuilt = self.rebuild_calls();
+        self.context.forget_calls();
+        rebuilt
     }
 
     /// Returns whether a guess was wrong.
     #[inline]
     fn learn(&mut self, compiler: &Compiler, unit: &Unit, exit: &Exit) -> bool {
-        let is_surprise = matches!(exit.reason, Reason::NewBlock | Reason::WrongGuess);
+        let is_barrier = |call| matches!(compiler.accelerator.exit_of(call).reason, Reason::Pause(..));
+        let has_waited =
+            exit.reason == Reason::InCall(None) && self.context.suspended.first().is_some_and(is_barrier);
+        if has_waited {
+            compiler.body.instructions[exit.pc].history.note(Sign::Waited);
+        }
+        let is_surprise = has_waited || matches!(exit.reason, Reason::NewBlock | Reason::WrongGuess);
         if is_surprise {
             unit.surprises.store(unit.surprises.load(Relaxed).saturating_add(1), Relaxed);
             compiler.earn(DETOUR);
@@ -75,22 +74,26 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
     }
 
     /// Makes a frame for each call that was in progress on the host's stack, from the outside in.
-    /// Returns why the innermost has stopped.
     #[inline(never)]
-    fn rebuild_calls(&mut self) -> Result<Reason, Cause> {
-        let is_single = self.context.is_single;
+    fn rebuild_calls(&mut self) -> Result<(), Cause> {
         while let Some(call) = self.context.suspended.pop() {
             let unit = self.compiler.accelerator.unit(call.unit);
             let (callee, exit) = (self.enter(unit.function)?, &unit.exits[call.exit]);
+            if unit.uses_rows {
+                let (frame, rows) = (self.machine.frame(), self.pause.rows_from(call.rows));
+                exit.homes().for_each(|register| frame.copy_row(register, rows));
+            }
             let values = &mut self.context.suspended_values;
-            let start = values.len() - exit.saved.len();
-            take_exit(self.machine.warp, exit, &values[start..], &[]);
+            let start = values.len() - exit.words();
+            take_exit(self.machine.warp, exit, &values[start..], &self.context.scratch);
             values.truncate(start);
             if self.learn(&callee, unit, exit) {
-                callee.reconsider_callable(is_single);
+                callee.reconsider_callable(unit.column);
             }
-            if exit.reason != Reason::InCall {
-                return Ok(exit.reason);
+            match exit.reason {
+                Reason::InCall(_) => {}
+                Reason::NoRoom => return Ok(self.pause.grow_call_rows(callee.body.rows.words.div_ceil(2))),
+                _ => return Ok(()),
             }
         }
         // The innermost call was of a function without code.
@@ -105,8 +108,8 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
         }
         self.machine.spend(CALL_COST);
         callee.earn(DETOUR);
-        callee.reconsider_callable(is_single);
-        Ok(Reason::End)
+        callee.reconsider_callable(self.context.column);
+        Ok(())
     }
 
     #[inline(always)]

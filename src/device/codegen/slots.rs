@@ -4,14 +4,29 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
 
-use super::callbacks::calls::uncompiled;
 use crate::load::Program;
 use crate::ptx::syntax::{Shape, Signature};
 
+/// Which lanes a function's code is for. They all have the same arguments.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Column {
+    Single,
+    Several,
+    Full,
+}
+
+impl Column {
+    pub const ALL: [Column; 3] = [Column::Single, Column::Several, Column::Full];
+
+    pub fn of(is_single: bool, is_full: bool) -> Column {
+        Column::ALL[usize::from(!is_single) + usize::from(is_full)]
+    }
+}
+
 #[repr(C)]
 pub struct Slot {
-    /// For one lane, and for several that have the same arguments.
-    pub code: [AtomicUsize; 2],
+    /// For each `Column`.
+    pub code: [AtomicUsize; 3],
     /// An indirect call stays in generated code if its prototype has this number. Kernels have 0.
     pub signature: usize,
 }
@@ -29,7 +44,8 @@ fn sizes(signature: &Signature) -> Sizes {
 }
 
 impl Slots {
-    pub fn new(program: &Program) -> Slots {
+    /// `stand_ins` are called until a function has code.
+    pub fn new(program: &Program, stand_ins: [*const (); 3]) -> Slots {
         let mut signatures = HashMap::default();
         let slots = program.functions.iter().map(|function| {
             let next = signatures.len() + 1;
@@ -38,7 +54,7 @@ impl Slots {
             } else {
                 *signatures.entry(sizes(&function.signature)).or_insert(next)
             };
-            Slot { code: [0; 2].map(|_| AtomicUsize::new(uncompiled as *const () as usize)), signature }
+            Slot { code: stand_ins.map(|code| AtomicUsize::new(code as usize)), signature }
         });
         Slots { slots: slots.collect(), signatures }
     }
@@ -47,11 +63,7 @@ impl Slots {
         self.signatures.get(&sizes(prototype)).copied()
     }
 
-    pub fn column(is_single: bool) -> usize {
-        usize::from(!is_single)
-    }
-
-    pub fn publish(&self, function: usize, is_single: bool, code: usize) {
-        self.slots[function].code[Slots::column(is_single)].store(code, Ordering::Release);
+    pub fn publish(&self, function: usize, column: Column, code: usize) {
+        self.slots[function].code[column as usize].store(code, Ordering::Release);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU32;
 
 use super::analysis::RegisterSet;
 use super::executable::Executable;
+use super::slots::Column;
 use crate::interpret::Arrival;
 use crate::ir::Reg;
 
@@ -12,6 +13,10 @@ pub struct Unit {
     pub function: usize,
     /// How many units have been made for the same purpose before.
     pub version: u32,
+    /// Of a callable one.
+    pub column: Column,
+    /// It starts from a frame that nothing has run in yet.
+    pub starts_kernel: bool,
     pub code: Executable,
     pub exits: Vec<Exit>,
     /// Whether it reads or writes any row of the frame, and the registers whose rows it may write.
@@ -42,6 +47,20 @@ impl Exit {
     pub fn bare(pc: usize, reason: Reason) -> Exit {
         Exit { pc, reason, parked: Vec::new(), saved: Vec::new(), rows: Vec::new() }
     }
+
+    pub fn words(&self) -> usize {
+        self.parked.len() + self.saved.len()
+    }
+
+    /// The registers whose rows it needs.
+    pub fn homes(&self) -> impl Iterator<Item = Reg> {
+        let indexes = self.saved.iter().filter_map(|&(_, form)| match form {
+            Form::Indexed { row: Row::Home(home), .. } => Some(home),
+            _ => None,
+        });
+        let contested = self.parked.iter().flat_map(|parked| parked.contested.iter());
+        self.rows.iter().copied().chain(indexes).chain(contested)
+    }
 }
 
 pub struct Parked {
@@ -60,16 +79,26 @@ pub enum Reason {
     NewBlock,
     /// Something is not as the unit guessed, or an address is bad.
     WrongGuess,
-    /// A barrier that needs nothing from the registers.
-    Barrier(Arrival),
-    /// The same, but the unit keeps the registers, and goes on at its `n`th point of resumption.
-    Pause(Arrival, usize),
-    /// The kernel has run from its start to its end in this unit, and the frame is as it was.
+    /// The whole warp is at a barrier, and the unit can go on after it, at its `n`th point of resumption.
+    /// Without an arrival here, the context has it.
+    Pause(Option<Arrival>, usize),
+    /// The whole warp exits. Only a callable unit and one that has started the kernel say so.
     Finished,
+    /// A callable unit lacks room for its rows.
+    NoRoom,
     /// A probe has failed, and has left the warp at its instruction.
     Fault,
-    /// The function that is called here has stopped.
-    InCall,
+    /// The function that is called here has stopped. The unit may have a point at which it goes on after that.
+    InCall(Option<usize>),
+}
+
+impl Reason {
+    pub fn point(self) -> Option<usize> {
+        match self {
+            Reason::Pause(_, point) | Reason::InCall(Some(point)) => Some(point),
+            _ => None,
+        }
+    }
 }
 
 /// How the lanes' values follow from the saved word.

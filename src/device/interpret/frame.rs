@@ -216,6 +216,16 @@ impl Frame {
         self.make_room();
     }
 
+    /// Takes a register's row from others that are laid out as this frame's.
+    pub fn copy_row(&mut self, register: Reg, rows: &[u64]) {
+        self.make_room();
+        let home = self.homes[register as usize];
+        let words = home.word()..home.word() + home.kind().words() as usize;
+        let (from, to): (&[u32], &mut [u32]) =
+            (bytemuck::cast_slice(rows), bytemuck::cast_slice_mut(&mut self.rows));
+        to[words.clone()].copy_from_slice(&from[words]);
+    }
+
     /// Whether any register but a predicate has differed between lanes.
     pub fn has_varied(&self) -> bool {
         self.has_varied

@@ -61,6 +61,8 @@ pub struct Warp {
     pub others: Vec<Group>,
     /// At the last barrier that it came to.
     pub arrival: Arrival,
+    /// The true votes and all the votes there, once it has opened.
+    pub tally: (u32, u32),
     /// For each lane, once any has used `cp.async`.
     pub(super) copies_in_flight: Vec<CopiesInFlight>,
     unused_frames: Vec<usize>,
@@ -217,7 +219,8 @@ impl Warp {
     #[inline]
     pub fn pass_barrier(&mut self, code: &Code, true_votes: u32, votes: u32) {
         if self.others.is_empty() {
-            // Generated code leaves a whole warp at a plain barrier without setting it aside.
+            // Generated code leaves a whole warp at a barrier without setting it aside, and reads the votes itself.
+            self.tally = (true_votes, votes);
             (self.current.pc, self.current.needs_interpreter) = (self.current.pc + 1, false);
         } else {
             self.pass_barrier_in_groups(code, true_votes, votes);

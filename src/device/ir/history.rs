@@ -22,6 +22,8 @@ pub enum Sign {
     QuadApart = 8,
     /// The same, but they were not all one element.
     QuadVaried = 16,
+    /// Of a call: the warp has come to a barrier in it.
+    Waited = 32,
 }
 
 impl History {

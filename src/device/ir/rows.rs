@@ -21,7 +21,7 @@ impl RowKind {
     }
 
     /// In units of 4 bytes.
-    fn words(self) -> u32 {
+    pub fn words(self) -> u32 {
         match self {
             RowKind::Wide => 2 * WARP_SIZE as u32,
             RowKind::Narrow => WARP_SIZE as u32,

@@ -207,7 +207,8 @@ impl Block {
     /// seat. Returns how the turn of the first warp that is still ready has ended, if it has.
     #[inline(never)]
     fn sprint(&mut self, worker: &mut Worker) -> Option<Stop> {
-        if worker.fuel_until_poll <= 0 || !self.observers.is_empty() {
+        let leader = &self.seats[self.seat_of[*self.ready.front()?].map_or(0, usize::from)];
+        if worker.fuel_until_poll <= 0 || !self.observers.is_empty() || !leader.pause.can_join_convoy() {
             return None;
         }
         let (grid, may_go_on) =
@@ -318,7 +319,10 @@ impl Block {
         let (interleaved_unit, counters) = (worker.grid.interleaved_unit, worker.counters);
         let mut machine =
             Machine { surroundings, warp, observers, counters, fuel: TURN, interleaved_unit, culprit: None };
-        work(&mut machine, worker.dispatcher, pause).map_err(|cause| machine.fault(cause))
+        work(&mut machine, worker.dispatcher, pause).map_err(|cause| {
+            worker.dispatcher.show_calls(&mut machine, &worker.grid.launch.module.accelerator, pause);
+            machine.fault(cause)
+        })
     }
 }
 

@@ -1,13 +1,16 @@
 //! Calls that stop before their end, and the driver's heap.
 
 use crate::codegen::context::{Context, DIRECT_ARGUMENTS, Outcome, SUSPENDED, Suspension};
+use crate::codegen::slots::Column;
 use crate::runtime::Services;
 
 /// Returned by `allocate` and `release` for a call that only the interpreter can report.
 pub const FAILED: u64 = u64::MAX;
 
-/// Stands in for each function that has no code yet.
-pub extern "C" fn uncompiled(
+/// What stands in for each function that has no code yet, in each column.
+pub const STAND_INS: [*const (); 3] = [uncompiled::<0> as _, uncompiled::<1> as _, uncompiled::<2> as _];
+
+extern "C" fn uncompiled<const COLUMN: usize>(
     context: &mut Context,
     fuel: i64,
     stack: u64,
@@ -16,13 +19,13 @@ pub extern "C" fn uncompiled(
     c: u64,
 ) -> Outcome {
     context.passed[..DIRECT_ARGUMENTS].copy_from_slice(&[stack, a, b, c]);
-    context.fuel = fuel;
+    (context.fuel, context.column) = (fuel, Column::ALL[COLUMN]);
     Outcome { fuel: SUSPENDED, value: 0 }
 }
 
 /// Keeps the first `count` of `spilled`, since the callers will save theirs there too.
-pub extern "C" fn suspend(context: &mut Context, unit: usize, exit: usize, count: usize) -> u64 {
-    context.suspended.push(Suspension { unit, exit });
+pub extern "C" fn suspend(context: &mut Context, unit: usize, exit: usize, count: usize, rows: usize) -> u64 {
+    context.suspended.push(Suspension { unit, exit, rows });
     context.suspended_values.extend(&context.spilled[..count]);
     0
 }

@@ -182,7 +182,7 @@ impl Translator<'_> {
             return (ty.bits == 64 && bits == 64).then_some(Term { index: Some((index, is_signed)), scale });
         }
         let Some((base, stride)) = self.affine(register, ty.bits) else {
-            return (bits == 64 && self.has_rows() && !matches!(held, Held::Affine { .. })).then(|| {
+            return (bits == 64 && !matches!(held, Held::Affine { .. })).then(|| {
                 self.set_checkpoint();
                 Term {
                     index: Some((
@@ -196,9 +196,7 @@ impl Translator<'_> {
         // In `if (i > 0) a[i - 1]`, only a lane that is not running wraps around.
         let first = self.in_first_lane(base, stride);
         if is_widened && self.guess_no_wrap_from(first, base, stride, ty.is_signed()).is_none() {
-            return self
-                .has_rows()
-                .then(|| Term { index: Some((self.narrow_node(register), ty.is_signed())), scale: 1 });
+            return Some(Term { index: Some((self.narrow_node(register), ty.is_signed())), scale: 1 });
         }
         Some(Term { index: None, scale: stride })
     }

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::held::{ACTIVE, Held, parked_at, place_of};
-use super::translator::{Start, Translator, field};
+use super::translator::{Translator, field};
 use crate::codegen::analysis::Scope;
 use crate::codegen::unit::Reason;
 use crate::ir::{Guard, Reg, Sign};
@@ -14,10 +14,10 @@ use crate::lanes::Mask;
 
 impl Translator<'_> {
     pub fn entry_lanes(&mut self) -> Held {
-        match self.request.start {
-            _ if self.request.situation.is_full => Held::Constant(Mask::MAX.into()),
-            Start::Frame(..) => Held::Value(self.fixed(I32, field!(warp.entry_lanes))),
-            Start::Call => Held::Value(self.fixed(I32, field!(lanes))),
+        if self.request.situation.is_full {
+            Held::Constant(Mask::MAX.into())
+        } else {
+            Held::Value(self.lanes)
         }
     }
 
@@ -136,13 +136,10 @@ impl Translator<'_> {
     /// A jump whose guard may differ between lanes. Returns whether the current block goes on.
     pub fn branch_some(&mut self, guard: Guard, target: usize, cost: u32) -> bool {
         let may_diverge = self.has_shown(Sign::Varied) || !self.request.has_history;
-        if self.has_shown(Sign::Varied) && !self.has_rows() {
-            return self.leave_for_rows();
-        }
         self.commit(self.pc);
         let (taken, active) = (self.passing(guard), self.active());
         let staying = self.out.ins().bxor(active, taken);
-        if !may_diverge || !self.has_rows() {
+        if !may_diverge {
             let all_take = self.out.ins().icmp_imm(IntCC::Equal, staying, 0);
             self.branch_if(all_take, target, cost);
             let (none_takes, diverges) =

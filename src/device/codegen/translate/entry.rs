@@ -8,13 +8,15 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Function, InstBuilder, JumpTableData, UserFuncName, Value};
 use foldhash::HashMap;
 
-use super::held::{ACTIVE, Binding, Held};
+use super::held::{ACTIVE, Binding, Bindings, Held};
 use super::translator::{FIXED, Findings, Lessons, Request, Start, TRUSTED, Translator, field, signature};
 use super::values::host_type;
 use super::vector::graph::Graph;
 use crate::codegen::callbacks::calls::suspend;
 use crate::codegen::context::{DIRECT_ARGUMENTS, MOST_ARGUMENTS, SUSPENDED};
 use crate::codegen::executable::Executable;
+use crate::codegen::pause::MOST_CALL_ROW_WORDS;
+use crate::codegen::slots::Column;
 use crate::codegen::unit::{Reason, Unit};
 use crate::interpret::{CALL_COST, Interest};
 use crate::ir::{Op, Reg, RowKind};
@@ -56,6 +58,8 @@ pub fn translate(request: &Request) -> Option<Unit> {
         version: request.version,
         // A draft takes about an eighth of the time of compiling it.
         cost: (request.cost)(function.dfg.num_insts() + drafted / 8),
+        column: Column::of(request.situation.is_single, request.situation.is_full),
+        starts_kernel: request.starts_kernel(),
         code: Executable::of(function)?,
         exits: findings.exits,
         uses_rows: findings.uses_rows,
@@ -73,15 +77,28 @@ fn draft(request: &Request, lessons: &mut Lessons) -> (Function, Findings, bool)
     let arguments = [(); ARGUMENTS].map(|()| function.dfg.append_block_param(first, I64));
     let leaving = [(); 3].map(|()| function.dfg.append_block_param(epilogue, I64));
     let [context, fuel, point, scalars, rows, paused] = arguments;
+    let mut out = FuncCursor::new(&mut function).at_bottom(first);
+    // A caller of several lanes changes these two fields for its own calls.
+    let (lanes, rows, free_rows, first_fuel) = if request.is_callable() {
+        let flags = if request.situation.is_single { FIXED } else { TRUSTED };
+        let rows = out.ins().load(I64, TRUSTED, context, field!(free_rows));
+        // The size is put in when it is known.
+        (out.ins().load(I32, flags, context, field!(lanes)), rows, out.ins().iadd_imm(rows, 0), scalars)
+    } else {
+        let lanes = out.ins().load(I32, FIXED, context, field!(warp.entry_lanes));
+        (lanes, rows, out.ins().load(I64, FIXED, context, field!(warp.call_rows)), fuel)
+    };
     let mut translator = Translator {
         request,
         body: request.body,
         lessons,
-        out: FuncCursor::new(&mut function).at_bottom(start),
+        out: out.at_bottom(start),
         context,
-        first_fuel: fuel,
-        rows,
+        first_fuel,
         paused,
+        lanes,
+        rows,
+        free_rows,
         pc: request.pc,
         fuel,
         bindings: Default::default(),
@@ -104,7 +121,7 @@ fn draft(request: &Request, lessons: &mut Lessons) -> (Function, Findings, bool)
         Start::Frame(inputs, shapes) => translator.start_in_frame(inputs, shapes, scalars, leaving),
     }
     translator.out.goto_bottom(first);
-    translator.go_to_resumption(point);
+    translator.go_to_resumption(fuel, point);
     let findings = translator.findings;
     (function, findings, std::mem::take(&mut lessons.has_grown_regions))
 }
@@ -114,9 +131,12 @@ impl Translator<'_> {
         self.bindings.insert(register, Binding { held, is_changed: false });
     }
 
-    fn go_to_resumption(&mut self, point: Value) {
+    fn go_to_resumption(&mut self, fuel: Value, point: Value) {
         if let [start] = self.resumptions[..] {
             return self.jump(start, &[]);
+        } else if self.request.is_callable() {
+            let is_resumed = self.out.ins().icmp_imm(IntCC::Equal, fuel, SUSPENDED);
+            self.require(is_resumed, self.resumptions[0]);
         }
         let calls: Vec<_> =
             self.resumptions.iter().map(|&block| self.out.func.dfg.block_call(block, &[])).collect();
@@ -178,13 +198,34 @@ impl Translator<'_> {
             let has_fuel = self.out.ins().icmp_imm(IntCC::SignedGreaterThanOrEqual, self.fuel, 0);
             self.require(has_fuel, otherwise);
         }
+        let (before, bindings, first_block) =
+            ((self.out.position(), self.fuel), self.live_bindings(0), self.new_block());
+        self.out.goto_bottom(first_block);
         self.translate_blocks();
+        self.out.set_position(before.0);
+        if self.findings.uses_rows {
+            self.require_room(before.1, &bindings);
+        }
+        self.jump(first_block, &[]);
         self.out.func.layout.set_cold(self.epilogue);
         self.out.goto_bottom(self.epilogue);
         self.out.ins().store(TRUSTED, fuel, self.context, field!(fuel));
         let number = self.word(self.request.number);
-        let nothing = self.call_back(suspend as _, &[self.context, number, exit, count]);
+        let rows = if self.findings.uses_rows { self.rows } else { self.context };
+        let nothing = self.call_back(suspend as _, &[self.context, number, exit, count, rows]);
         let suspended = self.out.ins().iconst(I64, SUSPENDED);
         self.out.ins().return_(&[suspended, nothing]);
+    }
+
+    /// Takes room for a callable unit's rows, or leaves at its start.
+    fn require_room(&mut self, fuel: Value, bindings: &Bindings) {
+        let bytes = (4 * self.body.rows.words).next_multiple_of(64);
+        self.findings.is_too_large |= bytes > 8 * MOST_CALL_ROW_WORDS;
+        let sum = self.out.func.dfg.value_def(self.free_rows).unwrap_inst();
+        self.out.func.dfg.replace(sum).iadd_imm(self.rows, bytes as i64);
+        let (end, otherwise) = (self.fixed(I64, field!(warp.call_rows_end)), self.cold_block());
+        self.within(otherwise, |this| this.exit_with(0, Reason::NoRoom, fuel, bindings));
+        let has_room = self.out.ins().icmp(IntCC::UnsignedLessThanOrEqual, self.free_rows, end);
+        self.require(has_room, otherwise);
     }
 }

@@ -82,16 +82,9 @@ impl Translator<'_> {
         self.exit_with(pc, reason, self.fuel, &self.live_bindings(pc));
     }
 
-    /// Like those that translate an instruction, these two return whether the current block goes on.
+    /// Like those that translate an instruction, this returns whether the current block goes on.
     pub fn leave_for_interpreter(&mut self) -> bool {
         self.exit(self.pc, Reason::Interpret);
-        false
-    }
-
-    /// Leaves before the current instruction, for a unit with rows to do.
-    pub fn leave_for_rows(&mut self) -> bool {
-        // At the very start, the interpreter must make a step first, or nothing might.
-        self.exit(self.pc, if self.pc == self.request.pc { Reason::Interpret } else { Reason::End });
         false
     }
 
@@ -155,12 +148,19 @@ impl Translator<'_> {
 
     /// The threads end. If the kernel has never left this unit, the interpreter has nothing to clear away.
     pub fn finish_kernel(&mut self) -> bool {
-        if !self.request.is_kernel || self.request.pc > 0 || !self.waiting_places().is_empty() {
+        if !(self.request.starts_kernel() || self.request.is_callable()) || !self.waiting_places().is_empty()
+        {
             return self.leave_for_interpreter();
         }
         self.commit(self.pc);
-        self.finish_exit(Exit::bare(self.pc, Reason::Finished), self.fuel, 0);
-        self.findings.is_whole_kernel = true;
+        if self.request.is_callable() {
+            // If a caller has a frame of its own, the interpreter must repeat this after all.
+            self.assume_whole_warp();
+            self.exit(self.pc, Reason::Finished);
+        } else {
+            self.finish_exit(Exit::bare(self.pc, Reason::Finished), self.fuel, 0);
+            self.findings.is_whole_kernel = true;
+        }
         false
     }
 }

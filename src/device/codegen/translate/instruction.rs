@@ -53,9 +53,7 @@ impl Translator<'_> {
             (Held::Constant(bits), _) => (bits & 1 != 0) != guard.sense || self.operation(op, None),
             (held, _) if !held.is_uniform() => self.operation_for_some(op, guard),
             (_, Op::Compute(compute)) if self.compute_if(guard, compute) => true,
-            (_, Op::Compute(compute))
-                if self.has_rows() && !self.are_uniform(op.sources().chain([compute.d])) =>
-            {
+            (_, Op::Compute(compute)) if !self.are_uniform(op.sources().chain([compute.d])) => {
                 self.compute_for_some(compute, guard)
             }
             (_, &Op::Jump { target, cost }) => {
@@ -89,11 +87,6 @@ impl Translator<'_> {
             &Op::Jump { target, cost } => return self.branch_some(guard, target as usize, cost),
             _ if self.lead(guard, op) => return true,
             _ if is_once_for_all => {}
-            Op::Compute(_) | Op::Read { .. } | Op::Load { .. } | Op::Store { .. } | Op::Atomic(_)
-                if !self.has_rows() =>
-            {
-                return self.leave_for_rows();
-            }
             Op::Compute(compute) => return self.compute_for_some(compute, guard),
             Op::Read { .. } | Op::Load { .. } | Op::Store { .. } | Op::Atomic(_) => {
                 return self.operation(op, Some(guard));
@@ -120,9 +113,6 @@ impl Translator<'_> {
         if self.are_uniform(compute.sources.into_iter()) {
             self.compute(compute);
         } else if !self.compute_from_shapes(compute) {
-            if !self.has_rows() {
-                return self.leave_for_rows();
-            }
             self.compute_rows(compute);
         }
         true
@@ -156,7 +146,6 @@ impl Translator<'_> {
                 self.store(access, values)
             }
             Op::Atomic(atomic) if self.is_single() => self.atomic(atomic),
-            Op::Load { .. } | Op::Store { .. } | Op::Atomic(_) if !self.has_rows() => self.leave_for_rows(),
             Op::Load { access, d } => self.under_guard(guard, d, |this| this.load_rows(access, d, guard)),
             Op::Store { access, values } => self.store_rows(access, values, guard),
             Op::Atomic(atomic) => {
@@ -178,9 +167,7 @@ impl Translator<'_> {
             Op::Return if !self.request.is_kernel => self.leave_function(),
             Op::Return | Op::Exit => self.finish_kernel(),
             Op::Trap(_) | Op::Sleep { .. } | Op::AsyncCopy(_) => self.leave_for_interpreter(),
-            Op::Call(_) | Op::Switch { .. } | Op::Count(_)
-                if !is_scalar && self.has_rows() && !self.has_shown(Sign::Varied) =>
-            {
+            Op::Call(_) | Op::Switch { .. } | Op::Count(_) if !is_scalar && !self.has_shown(Sign::Varied) => {
                 op.sources().for_each(|source| self.guess_uniform(source));
                 self.operation(op, None)
             }

@@ -13,7 +13,7 @@ use super::held::{ACTIVE, Binding, Bindings, Held, find};
 use super::translator::{Edge, Join, Passage, Translator};
 use super::values::{host_type, integer_type};
 use crate::codegen::unit::Reason;
-use crate::ir::{Op, Reg};
+use crate::ir::{Instruction, Op, Reg};
 use crate::semantics::{Operator, Primitive};
 
 /// The type that an instruction gives its results in, if that is a float.
@@ -116,7 +116,7 @@ impl Translator<'_> {
         match bits {
             _ if !varies && helds.iter().all(|&held| self.takes(exact, register, held)) => exact,
             1 => Passage::Mask,
-            _ if self.has_rows() => Passage::Row,
+            _ if !self.is_single() => Passage::Row,
             _ => exact,
         }
     }
@@ -138,8 +138,8 @@ impl Translator<'_> {
     /// and whether the unit may pause among them.
     fn effects_of(&self, range: Range<usize>) -> (HashMap<Reg, Option<Type>>, bool) {
         let (mut written, mut pauses) = (HashMap::default(), false);
-        for op in self.body.instructions[range].iter().map(|instruction| &instruction.op) {
-            pauses |= matches!(op, Op::Barrier(_));
+        for instruction @ Instruction { op, .. } in &self.body.instructions[range] {
+            pauses |= matches!(op, Op::Barrier(_)) || self.may_wait_in(instruction);
             for &register in op.results() {
                 let known = written.entry(register).or_default();
                 *known = float_result(op).or(*known);

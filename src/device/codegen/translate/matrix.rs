@@ -15,8 +15,6 @@ impl Translator<'_> {
     pub fn matrix(&mut self, step: &MatrixStep) -> bool {
         if self.is_single() {
             return self.leave_for_interpreter();
-        } else if !self.has_rows() {
-            return self.leave_for_rows();
         }
         // The interpreter says what is wrong.
         let refused = self.retry_exit();

@@ -190,7 +190,7 @@ impl Translator<'_> {
         let arguments =
             [self.context, self.word(self.findings.exits.len()), self.word(expects_uniform.into())];
         self.findings.exits.push(exit);
-        self.findings.uses_rows |= self.has_rows();
+        self.findings.uses_rows |= !self.is_single();
         let verdict = self.call_back(probe as _, &arguments);
 
         instruction.op.results().iter().for_each(|register| _ = self.bindings.remove(register));

@@ -13,8 +13,6 @@ impl Translator<'_> {
     pub fn texture(&mut self, texture: &Texture) -> bool {
         if self.is_single() {
             return self.leave_for_interpreter();
-        } else if !self.has_rows() {
-            return self.leave_for_rows();
         }
         self.set_checkpoint();
         let (refused, (handles, words)) = (self.retry_exit(), texture.sources.split_at(2));

@@ -21,13 +21,14 @@ use crate::codegen::unit::Exit;
 use crate::interpret::Interest;
 use crate::ir::{Body, Reg, Sign};
 use crate::lanes::Shape;
+use crate::load::Program;
 use crate::memory::Allocation;
 
 #[derive(Clone, Copy)]
 pub enum Start<'a> {
     /// From a frame of the interpreter: the live registers that matter, and their shapes.
     Frame(&'a [Reg], &'a [Shape]),
-    /// From a call by other generated code, with arguments that are uniform. Such a unit has no rows.
+    /// From a call by other generated code, with arguments that are uniform. Its rows lie after its caller's.
     Call,
 }
 
@@ -37,6 +38,7 @@ pub struct Request<'a> {
     /// The new unit's, among all of its module and among those for the same purpose.
     pub number: usize,
     pub version: u32,
+    pub program: &'a Program,
     pub body: &'a Body,
     pub facts: &'a Facts,
     pub slots: &'a Slots,
@@ -51,6 +53,8 @@ pub struct Request<'a> {
     pub interest: Interest,
     /// Whether the block that starts here is worth translating.
     pub is_included: &'a dyn Fn(usize) -> bool,
+    /// Whether a function is known to lead to a barrier.
+    pub waits_in: &'a dyn Fn(usize) -> bool,
     /// The interpreter has run the blocks, so a branch that it has not seen diverge probably never will.
     pub has_history: bool,
     /// Guess nothing from past addresses, since guesses have failed.
@@ -58,6 +62,17 @@ pub struct Request<'a> {
     pub most_instructions: usize,
     /// The cost of compiling so many of Cranelift's instructions.
     pub cost: &'a dyn Fn(usize) -> i64,
+}
+
+impl Request<'_> {
+    pub fn is_callable(&self) -> bool {
+        matches!(self.start, Start::Call)
+    }
+
+    /// Whether nothing can have run in the frame before the unit.
+    pub fn starts_kernel(&self) -> bool {
+        self.is_kernel && self.pc == 0 && self.facts.loop_at(0).is_none()
+    }
 }
 
 /// A way into a block. Its own block lacks the jump, which is made when all the ways are known.
@@ -112,11 +127,14 @@ pub struct Translator<'a> {
     pub body: &'a Body,
     pub lessons: &'a mut Lessons,
     pub out: FuncCursor<'a>,
-    /// The unit's arguments. Those after the first two mean nothing in a callable one.
     pub context: Value,
+    /// What the unit has when it goes on at a point of resumption, and where its words were kept meanwhile.
     pub first_fuel: Value,
-    pub rows: Value,
     pub paused: Value,
+    /// The lanes that it was entered with, its rows, and where those of its callees may start.
+    pub lanes: Value,
+    pub rows: Value,
+    pub free_rows: Value,
 
     pub pc: usize,
     pub fuel: Value,
@@ -134,7 +152,7 @@ pub struct Translator<'a> {
     pub matrix_sources: Option<StackSlot>,
     /// Where every exit ends. It takes the fuel, the exit's number and the count of saved words.
     pub epilogue: Block,
-    /// Where the unit goes on after each barrier.
+    /// Where the unit starts, and where it goes on after each barrier and each call that may wait at one.
     pub resumptions: Vec<Block>,
     pub findings: Findings,
 }
@@ -176,10 +194,6 @@ pub fn block_arguments(values: &[Value]) -> Vec<BlockArg> {
 impl Translator<'_> {
     pub fn is_single(&self) -> bool {
         self.request.situation.is_single
-    }
-
-    pub fn has_rows(&self) -> bool {
-        matches!(self.request.start, Start::Frame(..)) && !self.is_single()
     }
 
     /// Whether the current instruction has shown a sign.

@@ -65,7 +65,6 @@ impl Translator<'_> {
                 let chosen = parts.into_iter().filter(|(outcome, _)| outcomes & outcome != 0);
                 chosen.fold(none, |mask, (_, part)| self.out.ins().bor(mask, part))
             }
-            Special::LaneMask(_) if !self.has_rows() => return self.leave_for_rows(),
             Special::LaneMask(relation) => {
                 let node = self.lane_mask_node(relation);
                 self.set_node(d, node, kept);
@@ -84,16 +83,26 @@ impl Translator<'_> {
         true
     }
 
-    /// An atomic operation that one lane makes for all. False if this instruction is anything else.
+    /// An atomic operation or a call of the heap that one lane makes for all. False if this is anything else.
     pub fn lead(&mut self, guard: Guard, op: &Op) -> bool {
-        let (Held::Mask(_), Op::Atomic(atomic)) = (self.held(guard.predicate), op) else { return false };
+        match op {
+            Op::Atomic(atomic) if self.is_one_place(&atomic.access, AccessKind::Atomic) => {
+                self.guess_leader(guard, op) && self.atomic(atomic)
+            }
+            Op::Call(call) => self
+                .as_heap_call(call)
+                .is_some_and(|call| self.guess_leader(guard, op) && self.call_heap(call)),
+            _ => false,
+        }
+    }
+
+    /// Leaves unless just one lane passes the guard, and hands its result to all. False if the code does not look so.
+    fn guess_leader(&mut self, guard: Guard, op: &Op) -> bool {
+        let Held::Mask(_) = self.held(guard.predicate) else { return false };
         let Some(broadcast) = broadcast_after(self.body, self.request.facts, self.pc) else { return false };
         let inputs =
             op.sources().chain(broadcast.source_lane).chain(broadcast.guard.map(|guard| guard.predicate));
-        if self.has_shown(Sign::Scattered)
-            || !self.are_uniform(inputs)
-            || !self.is_one_place(&atomic.access, AccessKind::Atomic)
-        {
+        if self.has_shown(Sign::Scattered) || !self.are_uniform(inputs) {
             return false;
         }
         let (leaders, one) = (self.passing(guard), self.constant(I32, 1));
@@ -108,7 +117,7 @@ impl Translator<'_> {
             is_as_expected = self.out.ins().band(is_as_expected, passes);
         }
         self.guess(is_as_expected);
-        self.atomic(atomic)
+        true
     }
 
     pub fn exchange(&mut self, collective: &Collective) -> bool {
@@ -124,8 +133,6 @@ impl Translator<'_> {
             };
         if !self.are_uniform(members.into_iter()) || (self.is_single() && !is_scalar) {
             return self.leave_for_interpreter();
-        } else if !is_scalar && !self.has_rows() {
-            return self.leave_for_rows();
         }
         let lanes = self.active();
         if exchange != Exchange::ActiveMask {
