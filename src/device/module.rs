@@ -1,5 +1,7 @@
 //! A loaded program, which any number of launches may share.
 
+use std::sync::atomic::AtomicBool;
+
 use crate::code::Code;
 use crate::codegen::Accelerator;
 use crate::load::{Kernel, Program, Symbol};
@@ -13,6 +15,8 @@ pub struct Module {
     pub(crate) first_warp_leaves_barriers_last: bool,
     /// In libgomp, block 0 builds the table of indirect functions, and the others do not wait for it.
     pub(crate) first_block_leads: bool,
+    /// For each kernel, whether its last launch was long enough for a second thread.
+    pub(crate) was_long: Box<[AtomicBool]>,
 }
 
 impl Module {
@@ -21,6 +25,7 @@ impl Module {
         let first_block_leads = code.program.globals.contains_key(&b"gomp_nvptx_main"[..]);
         Module {
             accelerator: Accelerator::new(&code),
+            was_long: code.program.functions.iter().map(|_| AtomicBool::new(false)).collect(),
             code,
             first_warp_leaves_barriers_last,
             first_block_leads,

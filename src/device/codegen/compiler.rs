@@ -9,14 +9,13 @@ use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::analysis::{Facts, RegisterSet};
 use super::callbacks::calls::STAND_INS;
-use super::context::Suspension;
 use super::profile::{Entry, MOST_INPUTS, Newest, Profile, Situation, Variant};
 use super::slots::{Column, Slots};
 use super::translate::{Request, Start, translate};
-use super::unit::{Exit, Unit};
+use super::unit::Unit;
 use crate::code::Code;
 use crate::interpret::{Interest, Surroundings};
-use crate::ir::Body;
+use crate::ir::{Body, Op};
 use crate::lanes::Shape;
 use crate::memory::Region;
 use crate::native::Native;
@@ -32,6 +31,8 @@ const EMITTED_COST: i64 = 400;
 const ANALYSIS_COST: i64 = 40;
 /// No unit starts at a place that has been reached less often, or is replaced for fewer surprises.
 const LEAST_VISITS: u32 = 32;
+/// A loop is busy if it is reached so much more often than its function is called.
+const VISITS_PER_CALL: u32 = 32;
 const LARGEST_UNIT: usize = 2000;
 /// Code that needs several units gains little from the first, so that one waits for so many times its cost.
 const PATIENCE: usize = 4;
@@ -67,11 +68,6 @@ impl Accelerator {
         &self.units[number]
     }
 
-    #[inline]
-    pub(super) fn exit_of(&self, call: &Suspension) -> &Exit {
-        &self.units[call.unit].exits[call.exit]
-    }
-
     fn waits_in(&self, function: usize) -> bool {
         self.profiles[function].get().is_some_and(|profile| profile.waits.load(Relaxed))
     }
@@ -105,13 +101,20 @@ impl<'c> Compiler<'c> {
     /// Counts a visit of the interpreter, and says whether a unit should start here.
     pub fn visit(&self, pc: usize, is_divided: bool) -> bool {
         let is_round = self.count_visit(pc, is_divided);
-        self.is_forced() || (is_round && self.can_afford(pc, is_divided))
+        self.is_forced() || (is_round && !self.is_saving_for_calls(pc) && self.can_afford(pc, is_divided))
+    }
+
+    /// While calls wait for a new callable unit, only a busy loop may spend the credit on a unit of its own.
+    fn is_saving_for_calls(&self, pc: usize) -> bool {
+        self.profile.sites[pc].visits.load(Relaxed) / VISITS_PER_CALL
+            < self.profile.missed_calls.load(Relaxed)
     }
 
     /// Says whether the visits have come to a multiple of the least that a unit needs.
     pub fn count_visit(&self, pc: usize, is_divided: bool) -> bool {
-        /// Choosing a block takes as long as this many instructions.
-        const OVERHEAD: i64 = 4;
+        /// Choosing a block takes as long as this many instructions, and a call's frame adds to that.
+        const OVERHEAD: i64 = 8;
+        const CALL_OVERHEAD: i64 = 80;
         /// How much longer an instruction takes if the lanes differ, roughly.
         const WARP_WEIGHT: u32 = 4;
         let (site, length) = (&self.profile.sites[pc], self.body.block_from(pc).len());
@@ -120,7 +123,8 @@ impl<'c> Compiler<'c> {
             self.profile.explored.fetch_add(length, Relaxed);
         }
         site.visits.store(visits.checked_add(weight).unwrap_or(LEAST_VISITS), Relaxed);
-        self.earn(OVERHEAD + i64::from(weight) * length as i64);
+        let is_call = matches!(self.body.instructions[pc + length - 1].op, Op::Call(_));
+        self.earn(if is_call { CALL_OVERHEAD } else { OVERHEAD } + i64::from(weight) * length as i64);
         visits % LEAST_VISITS < weight && visits >= LEAST_VISITS
     }
 
@@ -218,17 +222,18 @@ impl<'c> Compiler<'c> {
     /// Generated code has found the function's callable unit missing or mistaken.
     pub fn reconsider_callable(&self, column: Column) {
         let newest = &self.profile.callables[column as usize];
-        let is_due = || match newest.get() {
+        let (old, calls) = (newest.get(), &self.profile.missed_calls);
+        if newest.is_refused() {
+            return;
+        } else if old.is_none_or(|unit| self.accelerator.unit(unit).version < CAUTIOUS_VERSION) {
+            calls.store(calls.load(Relaxed).saturating_add(1), Relaxed);
+        }
+        let is_due = match old {
             Some(unit) => self.is_outdated(self.accelerator.unit(unit)),
-            None if newest.is_refused() => false,
-            None => {
-                let calls = self.profile.missed_calls.fetch_add(1, Relaxed);
-                self.is_forced() || (calls >= LEAST_VISITS && self.can_afford(0, false))
-            }
+            None => self.is_forced() || (calls.load(Relaxed) > LEAST_VISITS && self.can_afford(0, false)),
         };
-        if is_due()
-            && let Some(_turn) = self.take_turn().filter(|_| is_due())
-        {
+        if is_due && let Some(_turn) = self.take_turn().filter(|_| newest.get() == old) {
+            calls.store(0, Relaxed);
             let (is_single, is_full) = (column == Column::Single, column == Column::Full);
             let situation =
                 Situation { is_single, is_full, has_company: false, is_flat: true, limit: usize::MAX };

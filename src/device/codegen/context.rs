@@ -1,5 +1,6 @@
 //! What generated code is given, and what it leaves behind.
 
+use super::call_stack::CallStack;
 use super::slots::Column;
 use crate::interpret::{Arrival, State, Surroundings, Warp};
 use crate::lanes::{Lanes, Mask, NarrowLanes, first};
@@ -39,7 +40,7 @@ pub struct Context {
     pub free_rows: usize,
     /// In which the last call of a function without code has looked.
     pub column: Column,
-    /// At a barrier whose operands are not all constants.
+    /// At a barrier in a call, or one whose operands are not all constants.
     pub arrival: Arrival,
     /// The instruction whose guess about shapes has failed.
     pub blame: u32,
@@ -52,9 +53,6 @@ pub struct Context {
     pub passed: [u64; MOST_ARGUMENTS],
     /// What an exit saves.
     pub spilled: [u64; MOST_SPILLED],
-    /// The calls that were in progress, the innermost first, and their saved registers.
-    pub suspended: Vec<Suspension>,
-    pub suspended_values: Vec<u64>,
     pub fault: Option<Cause>,
     pub tables: Tables,
     /// For values that are in no register's row.
@@ -71,7 +69,8 @@ pub struct OfWarp {
     /// The first running lane's stack, and the lowest stack pointer that needs no filling.
     pub stack: usize,
     pub stack_floor: u64,
-    /// The room for the rows of calls.
+    /// The warp's `CallStack`, and the room for the rows of its calls.
+    pub calls: usize,
     pub call_rows: usize,
     pub call_rows_end: usize,
     /// Of the last `bar.red`.
@@ -85,7 +84,12 @@ pub struct OfWarp {
 
 impl OfWarp {
     #[inline(always)]
-    pub fn new(surroundings: &Surroundings, warp: &Warp, call_rows: &mut [u64]) -> OfWarp {
+    pub fn new(
+        surroundings: &Surroundings,
+        warp: &Warp,
+        calls: &mut CallStack,
+        call_rows: &mut [u64],
+    ) -> OfWarp {
         let (memory, lanes) = (&surroundings.memory, warp.current.lanes);
         let (stacks, stride, _) = memory.stacks();
         OfWarp {
@@ -94,6 +98,7 @@ impl OfWarp {
             view: std::ptr::from_ref(memory).expose_provenance(),
             stack: stacks + first(lanes) * stride,
             stack_floor: memory.stack_floor(),
+            calls: std::ptr::from_mut(calls).expose_provenance(),
             call_rows: call_rows.as_mut_ptr().expose_provenance(),
             call_rows_end: call_rows.as_ptr_range().end.addr(),
             true_votes: warp.tally.0,
@@ -113,22 +118,6 @@ pub struct Tables {
     pub numbers: NarrowLanes,
     /// Each lane's bit of a mask.
     pub bits: NarrowLanes,
-}
-
-/// An exit of a callable unit.
-#[derive(Clone, Copy)]
-pub struct Suspension {
-    pub unit: usize,
-    pub exit: usize,
-    /// The address of its rows.
-    pub rows: usize,
-}
-
-impl Context {
-    pub fn forget_calls(&mut self) {
-        self.suspended.clear();
-        self.suspended_values.clear();
-    }
 }
 
 impl Default for Context {
@@ -157,8 +146,6 @@ impl Default for Context {
             callee: 0,
             passed: [0; MOST_ARGUMENTS],
             spilled: [0; MOST_SPILLED],
-            suspended: Vec::new(),
-            suspended_values: Vec::new(),
             fault: None,
             tables: Tables {
                 zeros: [0; WARP_SIZE],

@@ -164,7 +164,7 @@ impl Dispatcher {
         if let (Next::InCalls { .. }, pc) = (pause.next, machine.warp.current.pc) {
             pause.give_up_calls(&mut self.context, accelerator, 0);
             if self.make_frames(machine, accelerator, pause).is_ok() {
-                machine.warp.current.pc = pc;
+                machine.warp.current.pc += pc;
             }
         }
     }

@@ -97,12 +97,18 @@ impl Executable {
     /// The code must be a callable unit, and `words` what it has saved at the exit that has this point.
     /// The addresses in `context` must be as for `run`, with `free_rows` those that it had then.
     #[inline]
-    pub unsafe fn resume(&self, context: &mut Context, fuel: i64, point: usize, words: &[u64]) -> Outcome {
+    pub unsafe fn resume(
+        &self,
+        context: &mut Context,
+        fuel: i64,
+        point: usize,
+        words: *const u64,
+    ) -> Outcome {
         type Entry = unsafe extern "C" fn(&mut Context, i64, usize, i64, usize, *const u64) -> Outcome;
         // SAFETY: callable units read their arguments so when the second is `SUSPENDED`.
         unsafe {
             let entry = std::mem::transmute::<*const u8, Entry>(self.pages.as_ptr().add(self.start));
-            entry(context, SUSPENDED, point, fuel, 0, words.as_ptr())
+            entry(context, SUSPENDED, point, fuel, 0, words)
         }
     }
 }

@@ -5,6 +5,7 @@
 //! every end of a turn is the interpreter's own.
 
 mod analysis;
+mod call_stack;
 mod callbacks;
 mod compiler;
 mod context;

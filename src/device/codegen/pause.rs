@@ -3,8 +3,9 @@
 //! At a barrier inside calls, each unit saves its registers as for any exit. But no frames are made of them.
 //! The calls are *held*, and go on one by one, from the innermost outwards, once the barrier has opened.
 
+use super::call_stack::{CallStack, Stopped};
 use super::compiler::Accelerator;
-use super::context::{Context, OfWarp, Outcome, SUSPENDED, Suspension};
+use super::context::{Context, OfWarp, Outcome, SUSPENDED};
 use super::executable::Storage;
 use super::unit::{Reason, Unit};
 use crate::interpret::{Stop, Surroundings, Warp};
@@ -27,9 +28,7 @@ pub struct Pause {
     pub(super) next: Next,
     /// What the unit that has started from the frame keeps.
     words: Vec<u64>,
-    /// The outermost first, and their saved words.
-    calls: Vec<HeldCall>,
-    call_words: Vec<u64>,
+    pub(super) calls: Box<CallStack>,
     /// The rows of the calls that have no frames.
     call_rows: Vec<u64>,
     /// The unit that has run the whole kernel for the last warp here, which has left its frame as it found it.
@@ -50,13 +49,6 @@ pub(super) enum Next {
     Exit { unit: usize, exit: usize, fuel: i64 },
 }
 
-struct HeldCall {
-    suspension: Suspension,
-    point: usize,
-    /// In `Pause::call_words`.
-    start: usize,
-}
-
 /// A warp whose turn it is, and what runs its code.
 pub(super) struct Turn<'t> {
     pub context: &'t mut Context,
@@ -70,7 +62,6 @@ impl Pause {
     pub fn clear(&mut self) {
         (self.next, self.whole_kernel) = (Next::Frame, None);
         self.calls.clear();
-        self.call_words.clear();
     }
 
     /// The unit that the warp is in, and the point at which it goes on there, unless it is in calls.
@@ -89,7 +80,7 @@ impl Pause {
 
     #[inline(always)]
     pub(super) fn of_warp(&mut self, surroundings: &Surroundings, warp: &Warp) -> OfWarp {
-        OfWarp::new(surroundings, warp, &mut self.call_rows)
+        OfWarp::new(surroundings, warp, &mut self.calls, &mut self.call_rows)
     }
 
     /// Makes room for all that a unit keeps of the warp.
@@ -116,13 +107,9 @@ impl Pause {
         }
     }
 
-    /// Leaves the held calls as if they had just stopped, outside those that have.
+    /// Leaves things as if the unit under the held calls had just taken its exit.
     pub(super) fn give_up_calls(&mut self, context: &mut Context, accelerator: &Accelerator, fuel: i64) {
         let Next::InCalls { unit, exit, .. } = self.next else { return };
-        while let Some(HeldCall { suspension, start, .. }) = self.calls.pop() {
-            context.suspended.push(suspension);
-            context.suspended_values.extend(self.call_words.drain(start..));
-        }
         let count = accelerator.unit(unit).exits[exit].words();
         context.spilled[..count].copy_from_slice(&self.words[..count]);
         self.next = Next::Exit { unit, exit, fuel };
@@ -170,12 +157,12 @@ impl Turn<'_> {
     /// The fuel that is left, if all the held calls have returned.
     fn finish_calls(&mut self, mut fuel: i64) -> Option<i64> {
         let Turn { context, pause, .. } = self;
-        while let Some(HeldCall { suspension, point, start }) = pause.calls.pop() {
-            (context.lanes, context.free_rows) = (self.warp.live, suspension.rows);
-            let (unit, words) = (self.accelerator.unit(suspension.unit), &pause.call_words[start..]);
-            // SAFETY: the unit has saved these words at the exit that has this point, and its rows have not moved.
-            let outcome = unsafe { unit.code.resume(context, fuel, point, words) };
-            pause.call_words.truncate(start);
+        while let Some(stopped @ Stopped { call, .. }) = pause.calls.pop() {
+            (context.lanes, context.free_rows) = (self.warp.live, call.rows);
+            let (unit, words) = (self.accelerator.unit(call.unit), pause.calls.words_of(&stopped).as_ptr());
+            // SAFETY: the unit has saved these words at the exit that has this point, and loads them before it
+            // can push others. Its rows have not moved.
+            let outcome = unsafe { unit.code.resume(context, fuel, call.departure.point(), words) };
             if outcome.fuel == SUSPENDED {
                 return None;
             }
@@ -208,6 +195,7 @@ impl Turn<'_> {
                 return self.follow_calls(number, outcome.fuel, fuel);
             }
             _ => {
+                self.pause.calls.sort();
                 self.pause.next = Next::Exit { unit: number, exit: index, fuel: outcome.fuel };
                 return None;
             }
@@ -224,44 +212,26 @@ impl Turn<'_> {
     }
 
     /// Like `follow`, for the calls that have stopped under that unit.
-    #[inline(never)]
-    fn follow_calls(&mut self, outermost: usize, left: i64, fuel: &mut i64) -> Option<Stop> {
-        let accelerator = self.accelerator;
-        let innermost = self.context.suspended.first().map(|call| accelerator.exit_of(call));
-        let stop = innermost.and_then(|exit| match exit.reason {
-            Reason::Pause(arrival, _) => self.hold_calls().map(|()| {
-                (self.warp.current.pc, self.warp.arrival) =
-                    (exit.pc, arrival.unwrap_or(self.context.arrival));
-                Stop::Barrier
-            }),
-            Reason::Finished if accelerator.unit(outermost).starts_kernel => {
-                self.pause.clear();
-                Some(self.finish(outermost))
-            }
-            _ => None,
-        });
-        if stop.is_some() {
-            self.context.forget_calls();
-            *fuel = left;
-        } else {
-            self.pause.give_up_calls(self.context, accelerator, left);
-        }
-        stop
-    }
-
-    /// Takes the stopped calls from the context, from the outside in, for as long as each can go on.
     #[inline]
-    fn hold_calls(&mut self) -> Option<()> {
-        let Turn { context, pause, .. } = self;
-        while let Some(&suspension) = context.suspended.last() {
-            let exit = self.accelerator.exit_of(&suspension);
-            let point = exit.reason.point().filter(|_| pause.calls.len() < MOST_HELD_CALLS)?;
-            pause.calls.push(HeldCall { suspension, point, start: pause.call_words.len() });
-            let values = &mut context.suspended_values;
-            pause.call_words.extend(values.drain(values.len() - exit.words()..));
-            context.suspended.pop();
-        }
-        Some(())
+    fn follow_calls(&mut self, outermost: usize, left: i64, fuel: &mut i64) -> Option<Stop> {
+        let (can_go_on, calls) = (self.pause.calls.sort(), self.pause.calls.calls());
+        let stop = match calls.last().map(|innermost| innermost.call.departure) {
+            Some(departure) if departure.is_at_barrier() && can_go_on && calls.len() <= MOST_HELD_CALLS => {
+                // Until the calls get frames, the place counts from the barrier.
+                (self.warp.current.pc, self.warp.arrival) = (0, self.context.arrival);
+                Stop::Barrier
+            }
+            Some(departure) if departure.has_finished() && self.accelerator.unit(outermost).starts_kernel => {
+                self.pause.calls.clear();
+                self.finish(outermost)
+            }
+            _ => {
+                self.pause.give_up_calls(self.context, self.accelerator, left);
+                return None;
+            }
+        };
+        *fuel = left;
+        Some(stop)
     }
 }
 

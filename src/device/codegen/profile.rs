@@ -23,7 +23,7 @@ pub struct Profile {
     pub callables: [Newest; 3],
     /// A warp may come to a barrier before it returns.
     pub waits: AtomicBool,
-    /// How often generated code has called it and found no code.
+    /// How often generated code has called it and found no code, or code that guessed wrong, since the last was made.
     pub missed_calls: AtomicU32,
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::call_stack::Stopped;
 use super::compiler::Compiler;
 use super::context::{Context, NOBODY};
 use super::pause::Pause;
@@ -12,8 +13,11 @@ use crate::ir::{Op, Sign};
 use crate::lanes::{Lanes, Mask};
 use crate::runtime::Cause;
 
-/// What leaving a unit and coming back costs, in interpreted instructions.
+/// What leaving a unit and coming back costs, in interpreted instructions. Each call that gets a frame adds
+/// more, as it then goes on in pieces. Deep recursion pays that only once for many exits.
 const DETOUR: i64 = 50;
+const CALL_DETOUR: i64 = 150;
+const MOST_COUNTED_CALLS: usize = 6;
 
 pub struct Resumption<'r, 'm, 'o> {
     pub machine: &'r mut Machine<'m, 'o>,
@@ -42,28 +46,35 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             return Err(cause);
         }
         take_exit(self.machine.warp, exit, &self.context.spilled, &self.context.scratch);
-        self.learn(self.compiler, unit, exit);
-        if !matches!(exit.reason, Reason::InCall(_)) {
+        let is_in_call = matches!(exit.reason, Reason::InCall(_));
+        let calls = (self.pause.calls.calls().len() + usize::from(is_in_call)).min(MOST_COUNTED_CALLS);
+        let detour = DETOUR + CALL_DETOUR * calls as i64;
+        self.learn(self.compiler, unit, exit, detour);
+        if !is_in_call {
             return Ok(());
         }
-        let rebuilt = self.rebuild_calls();
-        self.context.forget_calls();
+        let rebuilt = self.rebuild_calls(detour);
+        self.pause.calls.clear();
         rebuilt
     }
 
     /// Returns whether a guess was wrong.
     #[inline]
-    fn learn(&mut self, compiler: &Compiler, unit: &Unit, exit: &Exit) -> bool {
-        let is_barrier = |call| matches!(compiler.accelerator.exit_of(call).reason, Reason::Pause(..));
-        let has_waited =
-            exit.reason == Reason::InCall(None) && self.context.suspended.first().is_some_and(is_barrier);
+    fn learn(&mut self, compiler: &Compiler, unit: &Unit, exit: &Exit, detour: i64) -> bool {
+        let has_waited = exit.reason == Reason::InCall(None)
+            && self
+                .pause
+                .calls
+                .calls()
+                .last()
+                .is_some_and(|innermost| innermost.call.departure.is_at_barrier());
         if has_waited {
             compiler.body.instructions[exit.pc].history.note(Sign::Waited);
         }
         let is_surprise = has_waited || matches!(exit.reason, Reason::NewBlock | Reason::WrongGuess);
         if is_surprise {
             unit.surprises.store(unit.surprises.load(Relaxed).saturating_add(1), Relaxed);
-            compiler.earn(DETOUR);
+            compiler.earn(detour);
             let blamed = std::mem::replace(&mut self.context.blame, NOBODY);
             if let Some(instruction) = compiler.body.instructions.get(blamed as usize) {
                 instruction.history.note(Sign::Varied);
@@ -75,19 +86,17 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
 
     /// Makes a frame for each call that was in progress on the host's stack, from the outside in.
     #[inline(never)]
-    fn rebuild_calls(&mut self) -> Result<(), Cause> {
-        while let Some(call) = self.context.suspended.pop() {
+    fn rebuild_calls(&mut self, detour: i64) -> Result<(), Cause> {
+        for depth in 0..self.pause.calls.calls().len() {
+            let stopped @ Stopped { call, .. } = self.pause.calls.calls()[depth];
             let unit = self.compiler.accelerator.unit(call.unit);
             let (callee, exit) = (self.enter(unit.function)?, &unit.exits[call.exit]);
             if unit.uses_rows {
                 let (frame, rows) = (self.machine.frame(), self.pause.rows_from(call.rows));
                 exit.homes().for_each(|register| frame.copy_row(register, rows));
             }
-            let values = &mut self.context.suspended_values;
-            let start = values.len() - exit.words();
-            take_exit(self.machine.warp, exit, &values[start..], &self.context.scratch);
-            values.truncate(start);
-            if self.learn(&callee, unit, exit) {
+            take_exit(self.machine.warp, exit, self.pause.calls.words_of(&stopped), &self.context.scratch);
+            if self.learn(&callee, unit, exit, detour) {
                 callee.reconsider_callable(unit.column);
             }
             match exit.reason {
@@ -107,7 +116,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             self.machine.frame().set_uniform(register, lanes, value & callee.body.mask(register));
         }
         self.machine.spend(CALL_COST);
-        callee.earn(DETOUR);
+        callee.earn(detour);
         callee.reconsider_callable(self.context.column);
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{Ordering, fence};
 
+use super::frame::Frame;
 use super::machine::Machine;
 use super::warp::Group;
 use crate::ir::{Access, Atomic, Body, DISCARD, History, Reg, Sign};
@@ -45,12 +46,35 @@ impl<'m> Machine<'m, '_> {
         lanes.is_power_of_two() || self.frame().common(access.base, lanes).is_some_and(is_shared_by_lanes)
     }
 
+    /// Like `cell`, for each lane in turn. Most warps keep to one window, which is then found only once.
+    #[inline(always)]
+    fn for_each_cell(
+        &mut self,
+        access: &Access,
+        kind: AccessKind,
+        lanes: Mask,
+        mut visit: impl FnMut(&Frame, usize, Cell<'m>),
+    ) -> Result<(), Cause> {
+        let bases: Lanes = *self.frame().lanes_of(access.base, &mut [0; WARP_SIZE]);
+        let lowest = access.address(bases[first(lanes)]);
+        access.note_address(lowest);
+        let window = self.surroundings.memory.window(access.space, lowest, access.size, kind);
+        for lane in members(lanes) {
+            let cell = match window.cell(lane, access.address(bases[lane]), access.size) {
+                None => self.cell(access, kind, 1 << lane)?,
+                cell => cell,
+            };
+            cell.into_iter().for_each(|cell| visit(self.frame(), lane, cell));
+        }
+        Ok(())
+    }
+
     /// Rows of a tile and of a block are mostly multiples of four, and generated code then loads four lanes at once.
     fn note_quads(&mut self, access: &Access, history: &History) {
-        let frame = self.frame();
+        let spare = &mut [0; WARP_SIZE];
+        let bases: &Lanes = self.frame().lanes_of(access.base, spare);
         for (sign, step) in [(Sign::QuadApart, access.size), (Sign::QuadVaried, 0)] {
-            let follows =
-                |lane| frame.get(access.base, lane) == frame.get(access.base, lane - 1).wrapping_add(step);
+            let follows = |lane: usize| bases[lane] == bases[lane - 1].wrapping_add(step);
             if !history.has(sign) && !(1..WARP_SIZE).filter(|lane| lane % 4 != 0).all(follows) {
                 history.note(sign);
             }
@@ -76,17 +100,16 @@ impl<'m> Machine<'m, '_> {
             if lanes == Mask::MAX {
                 self.note_quads(access, history);
             }
-            for lane in members(lanes) {
-                let cell = self.cell(access, AccessKind::Load, 1 << lane)?;
-                values[lane] = cell.map_or(0, |cell| ty.extend(cell.load(0, ty.bytes())) & body.mask(d));
-            }
+            let kept = body.mask(d);
+            self.for_each_cell(access, AccessKind::Load, lanes, |_, lane, cell| {
+                values[lane] = ty.extend(cell.load(0, ty.bytes())) & kept;
+            })?;
             self.frame().set_vector(d, lanes, &values);
         } else {
             let mut cells = [Packed::default(); WARP_SIZE];
-            for lane in members(lanes) {
-                cells[lane] =
-                    self.cell(access, AccessKind::Load, 1 << lane)?.map(Cell::load_whole).unwrap_or_default();
-            }
+            self.for_each_cell(access, AccessKind::Load, lanes, |_, lane, cell| {
+                cells[lane] = cell.load_whole()
+            })?;
             for (index, &d) in d.iter().enumerate() {
                 self.frame().set_vector(d, lanes, &cells.map(|cell| element(cell, index, d)));
             }
@@ -97,20 +120,22 @@ impl<'m> Machine<'m, '_> {
         Ok(())
     }
 
-    pub(super) fn store(&mut self, access: &Access, values: &[Reg], mut lanes: Mask) -> Result<(), Cause> {
+    pub(super) fn store(&mut self, access: &Access, values: &[Reg], lanes: Mask) -> Result<(), Cause> {
         if access.order.releases() {
             fence(Ordering::Release);
         }
         let is_one_store = self.is_one_place(access, lanes)
             && values.iter().all(|&value| self.frame().common(value, lanes).is_some());
-        while lanes != 0 {
-            let these = if is_one_store { lanes } else { 1 << first(lanes) };
-            if let Some(cell) = self.cell(access, AccessKind::Store, these)? {
-                let frame = self.frame();
-                let elements = values.iter().map(|&value| frame.get(value, first(these)));
-                cell.store_whole(Packed::of(elements, access.ty.bytes()));
-            }
-            lanes &= !these;
+        let put = |frame: &Frame, lane, cell: Cell| {
+            cell.store_whole(Packed::of(
+                values.iter().map(|&value| frame.get(value, lane)),
+                access.ty.bytes(),
+            ));
+        };
+        if !is_one_store {
+            self.for_each_cell(access, AccessKind::Store, lanes, put)?;
+        } else if let Some(cell) = self.cell(access, AccessKind::Store, lanes)? {
+            put(self.frame(), first(lanes), cell);
         }
         Ok(())
     }

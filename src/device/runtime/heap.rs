@@ -6,7 +6,7 @@ use crate::memory::Gaps;
 /// What CUDA guarantees, and the unit that the books count in.
 const GRANULE: u64 = 16;
 /// Freed blocks of fewer granules than this are kept for the next request of their size.
-const CACHED_SIZES: usize = 16;
+const CACHED_SIZES: usize = 256;
 const MOST_CACHED: usize = 1 << 16;
 
 /// An allocator of offsets. Its books take two bits for each granule, and an entry for each gap.
@@ -53,7 +53,7 @@ impl Bits {
 
 impl Heap {
     pub fn new(size: u64) -> Heap {
-        let (firsts, lasts, cached) = Default::default();
+        let ((firsts, lasts), cached) = (Default::default(), [const { Vec::new() }; CACHED_SIZES]);
         Heap { gaps: Gaps::new(0..size / GRANULE), firsts, lasts, cached, high_water: 0 }
     }
 

@@ -19,7 +19,8 @@ use crate::settings::Settings;
 use crate::sync::lock;
 
 /// A thread works for so many instructions before it asks others to help: a short launch would not
-/// repay waking them, and libgomp counts on its first block being ahead.
+/// repay waking them, and libgomp counts on its first block being ahead. A kernel whose last launch
+/// has outlasted this gets help at once.
 const HEAD_START: i64 = 1 << 14;
 /// A helper works for longer before it asks more, so a short launch wakes few threads on any machine.
 const HELPERS_HEAD_START: i64 = 1 << 16;
@@ -87,7 +88,12 @@ impl Scheduler {
             helpers_asked: AtomicUsize::new(0),
         });
         self.may_go_on(&run)?;
-        self.work(&run, HEAD_START);
+        let was_long = &run.grid.launch.module.was_long[run.grid.launch.kernel];
+        let asks_at_once = was_long.load(Ordering::Relaxed) && run.grid.blocks > 1;
+        if asks_at_once {
+            self.ask_for_help(&run, 1);
+        }
+        was_long.store(self.work(&run, HEAD_START, u64::from(!asks_at_once)), Ordering::Relaxed);
         let (outcome, flushed) = (run.workers.outcome(), self.services.output.flush());
         if let Some((checker, inspection)) = self.checker.as_ref().zip(run.inspection.as_ref()) {
             // Observers hand in their counts when they are dropped, and a helper may hold the run for longer.
@@ -98,10 +104,10 @@ impl Scheduler {
         outcome.and(flushed.map_err(|error| Cause::Host(error).into()))
     }
 
-    /// Each thread that has had its head start asks two more, so the number grows with the work.
-    fn ask_for_help(self: &Arc<Self>, run: &Arc<Run>) {
+    /// Each helper that has had its head start asks two more, so the number grows with the work.
+    fn ask_for_help(self: &Arc<Self>, run: &Arc<Run>, most: u64) {
         // A trace would be of no use if its lines were mixed.
-        let wanted = (run.grid.claims.left() + run.residents.resting() as u64).min(2);
+        let wanted = (run.grid.claims.left() + run.residents.resting() as u64).min(most);
         for _ in (0..wanted).filter(|_| !self.settings.traces_calls) {
             let number = run.helpers_asked.fetch_add(1, Ordering::Relaxed) + 1;
             if number < self.settings.threads.get() {
@@ -110,21 +116,25 @@ impl Scheduler {
                     scheduler
                         .upgrade()
                         .zip(run.upgrade())
-                        .inspect(|(scheduler, run)| scheduler.work(run, HELPERS_HEAD_START));
+                        .inspect(|(scheduler, run)| _ = scheduler.work(run, HELPERS_HEAD_START, 2));
                 });
             }
         }
     }
 
-    /// Runs blocks until none is left for this thread.
-    fn work(self: &Arc<Self>, run: &Arc<Run>, head_start: i64) {
+    /// Runs blocks until none is left for this thread, which asks so many `helpers` after its head start.
+    /// Returns whether it has got that far.
+    fn work(self: &Arc<Self>, run: &Arc<Run>, head_start: i64, helpers: u64) -> bool {
         let _guard = run.workers.join();
         if run.workers.has_failed() || run.grid.claims.left() + run.residents.resting() as u64 == 0 {
-            return;
+            return false;
         }
         let lease = match run.grid.launch.module.code.counters.as_ref().map(Counters::lease).transpose() {
             Ok(lease) => lease,
-            Err(error) => return run.workers.fail(Cause::Host(error).into()),
+            Err(error) => {
+                run.workers.fail(Cause::Host(error).into());
+                return false;
+            }
         };
         let counters = lease.as_ref().map_or(&[][..], Lease::counters);
         let mut dispatcher = lock(&self.idle_dispatchers).pop().unwrap_or_default();
@@ -133,7 +143,7 @@ impl Scheduler {
         let has_asked = std::cell::Cell::new(false);
         let poll = || {
             if !has_asked.replace(true) {
-                self.ask_for_help(run);
+                self.ask_for_help(run, helpers);
             }
             self.services.output.flush().map_err(Cause::Host)?;
             self.may_go_on(run)
@@ -154,6 +164,7 @@ impl Scheduler {
             run.workers.fail(fault);
         }
         lock(&self.idle_dispatchers).push(dispatcher);
+        has_asked.get()
     }
 
     fn run_blocks(&self, run: &Run, worker: &mut Worker) -> Result<(), Fault> {

@@ -32,6 +32,8 @@ pub enum Operator {
     Or,
     Xor,
     Not,
+    /// `cnot`
+    IsZero,
     ShiftLeft,
     ShiftRight,
     /// `shf`, with a count that wraps.
@@ -117,6 +119,7 @@ impl Primitive {
             ("or", _) => Or,
             ("xor", _) => Xor,
             ("not", _) => Not,
+            ("cnot", _) => IsZero,
             ("shl", _) => ShiftLeft,
             ("shr", _) => ShiftRight,
             ("shf", _) if m.flag("wrap") => Funnel { is_left: m.one_of(&["l", "r"])? == "l" },

@@ -1,6 +1,7 @@
 //! Calls that stop before their end, and the driver's heap.
 
-use crate::codegen::context::{Context, DIRECT_ARGUMENTS, Outcome, SUSPENDED, Suspension};
+use crate::codegen::call_stack::{CallStack, Departure, Suspension};
+use crate::codegen::context::{Context, DIRECT_ARGUMENTS, Outcome, SUSPENDED};
 use crate::codegen::slots::Column;
 use crate::runtime::Services;
 
@@ -23,10 +24,17 @@ extern "C" fn uncompiled<const COLUMN: usize>(
     Outcome { fuel: SUSPENDED, value: 0 }
 }
 
-/// Keeps the first `count` of `spilled`, since the callers will save theirs there too.
-pub extern "C" fn suspend(context: &mut Context, unit: usize, exit: usize, count: usize, rows: usize) -> u64 {
-    context.suspended.push(Suspension { unit, exit, rows });
-    context.suspended_values.extend(&context.spilled[..count]);
+/// Moves what an exit has saved out of `spilled`, since the callers will save theirs there too.
+pub extern "C" fn suspend(
+    context: &mut Context,
+    unit: usize,
+    exit: usize,
+    departure: Departure,
+    rows: usize,
+) -> u64 {
+    // SAFETY: that is the stack of the warp that is running, which nothing else uses until its unit returns.
+    let calls = unsafe { &mut *std::ptr::with_exposed_provenance_mut::<CallStack>(context.warp.calls) };
+    calls.push(Suspension { unit, exit, departure, rows }, &context.spilled[..departure.words()]);
     0
 }
 

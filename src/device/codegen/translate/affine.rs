@@ -5,7 +5,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{InstBuilder, Value};
+use cranelift_codegen::ir::{self, InstBuilder, Value};
 
 use super::held::{Binding, Held, NodeId};
 use super::translator::Translator;
@@ -129,10 +129,24 @@ impl Translator<'_> {
         if self.is_full() {
             return base;
         }
-        let (lane, ty) = (self.first_lane(), self.type_of(base));
-        let (lane, stride) = (self.resize(lane, ty, false), self.constant(ty, stride as u64));
-        let distance = self.out.ins().imul(lane, stride);
+        let lane = self.first_lane();
+        let distance = self.distance_to(lane, stride, self.type_of(base));
         self.out.ins().iadd(base, distance)
+    }
+
+    fn distance_to(&mut self, lane: Value, stride: i64, ty: ir::Type) -> Value {
+        let (lane, stride) = (self.resize(lane, ty, false), self.constant(ty, stride as u64));
+        self.out.ins().imul(lane, stride)
+    }
+
+    /// The first and the last running lane.
+    fn outer_lanes(&mut self) -> [Value; 2] {
+        if self.is_full() {
+            return [0, LAST_LANE].map(|lane| self.constant(I32, lane as u64));
+        }
+        let active = self.active();
+        let above = self.out.ins().clz(active);
+        [self.first_lane(), self.out.ins().irsub_imm(above, LAST_LANE)]
     }
 
     fn has_headroom(&self, base: Value, stride: i64) -> bool {
@@ -149,12 +163,16 @@ impl Translator<'_> {
         let is_hopeless = self.has_shown(Sign::Scattered) || !self.has_headroom(base, stride);
         (!is_hopeless).then(|| {
             let last = self.offset(base, LAST_LANE * stride);
-            let condition =
-                if stride > 0 { IntCC::SignedLessThanOrEqual } else { IntCC::SignedGreaterThanOrEqual };
-            let is_in_order =
-                self.out.ins().icmp(if is_signed { condition } else { condition.unsigned() }, first, last);
-            self.guess(is_in_order);
+            self.guess_in_order([first, last], stride, is_signed);
         })
+    }
+
+    fn guess_in_order(&mut self, [first, last]: [Value; 2], stride: i64, is_signed: bool) {
+        let condition =
+            if stride > 0 { IntCC::SignedLessThanOrEqual } else { IntCC::SignedGreaterThanOrEqual };
+        let is_in_order =
+            self.out.ins().icmp(if is_signed { condition } else { condition.unsigned() }, first, last);
+        self.guess(is_in_order);
     }
 
     /// A register as an affine value of so many bits.
@@ -294,7 +312,7 @@ impl Translator<'_> {
         Some(Held::Affine { base: self.compute_at(compute, 0), stride: stride >> count })
     }
 
-    /// For these operators, what holds in the first and the last lane holds in all between.
+    /// For these operators, what holds in the first and the last running lane holds in all between.
     fn monotonic(&mut self, operator: Operator, ty: Type, compute: &Compute) -> Option<Held> {
         use Operator::*;
         let is_uniform = !self.has_shown(Sign::Varied) && operator != Remainder;
@@ -308,10 +326,17 @@ impl Translator<'_> {
         if is_swapped && !matches!(operator, Minimum | Maximum) {
             return None;
         }
-        self.guess_no_wrap(base, stride, ty.is_signed())?;
-        let (first, last) = (self.compute_at(compute, 0), self.compute_at(compute, LAST_LANE));
-        let expected = if is_uniform { first } else { self.offset(first, LAST_LANE * stride) };
-        let is_right = self.out.ins().icmp(IntCC::Equal, last, expected);
+        // In the last round of a `simd` loop, the lanes that have left would spoil the guess.
+        let (own, lanes) = (self.type_of(base), self.outer_lanes());
+        let distances = lanes.map(|lane| self.distance_to(lane, stride, own));
+        let ends = distances.map(|distance| self.out.ins().iadd(base, distance));
+        self.guess_in_order(ends, stride, ty.is_signed());
+        let [first, last] = ends.map(|end| self.compute_with(compute, |_, _| Held::Value(end)));
+        let [first, last] = match is_uniform {
+            true => [first, last],
+            false => [self.out.ins().isub(first, distances[0]), self.out.ins().isub(last, distances[1])],
+        };
+        let is_right = self.out.ins().icmp(IntCC::Equal, first, last);
         self.guess(is_right);
         Some(if is_uniform { Held::Value(first) } else { Held::Affine { base: first, stride } })
     }

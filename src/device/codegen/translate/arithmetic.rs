@@ -181,6 +181,7 @@ impl Translator<'_> {
             Maximum if is_signed => self.out.ins().smax(a, b),
             Maximum => self.out.ins().umax(a, b),
             Not => self.out.ins().bnot(a),
+            IsZero => self.out.ins().icmp_imm(IntCC::Equal, a, 0),
             ShiftLeft | ShiftRight => self.shift(operator == ShiftLeft, ty, a, sources[1]),
             CountOnes => self.out.ins().popcnt(a),
             LeadingZeros => self.out.ins().clz(a),

@@ -26,7 +26,10 @@ impl Translator<'_> {
         self.assume_whole_warp();
         let constant = |register| self.body.constant(register).map(|value| value as u32);
         let plain = constant(barrier.number).zip(constant(barrier.threads)).filter(|&(number, threads)| {
-            (number as usize) < BARRIERS && threads.is_multiple_of(WARP_SIZE as u32) && barrier.vote.is_none()
+            (number as usize) < BARRIERS
+                && threads.is_multiple_of(WARP_SIZE as u32)
+                && barrier.vote.is_none()
+                && !self.request.is_callable()
         });
         let arrival = plain.map(|(number, threads)| Arrival {
             number: number as usize,
@@ -38,7 +41,7 @@ impl Translator<'_> {
             self.store_arrival(barrier);
         }
         self.bindings.split_off(&ACTIVE);
-        let kept = if self.request.is_callable() { self.pause_call(arrival) } else { self.pause(arrival) };
+        let kept = if self.request.is_callable() { self.pause_call() } else { self.pause(arrival) };
         (self.bindings, self.fuel, self.checkpoint) = (kept.into_iter().collect(), self.first_fuel, None);
         let active = self.entry_lanes();
         self.hold(ACTIVE, active);
@@ -135,9 +138,9 @@ impl Translator<'_> {
     }
 
     /// A call may get a frame while it waits, so it also saves what the interpreter would read at the barrier.
-    fn pause_call(&mut self, arrival: Option<Arrival>) -> Bindings {
+    fn pause_call(&mut self) -> Bindings {
         let mut kept = self.live_bindings(self.pc);
-        let resumption = self.exit_to_resume(|point| Reason::Pause(arrival, point), self.fuel, &mut kept);
+        let resumption = self.exit_to_resume(|point| Reason::Pause(None, point), self.fuel, &mut kept);
         self.out.goto_bottom(resumption);
         kept
     }

@@ -174,7 +174,7 @@ impl Translator<'_> {
         self.out.ins().return_(&[fuel, exit]);
     }
 
-    fn callable(&mut self, direct: &[Value], [fuel, exit, count]: [Value; 3]) {
+    fn callable(&mut self, direct: &[Value], [fuel, exit, departure]: [Value; 3]) {
         let body = self.body;
         self.findings.is_too_large |= body.parameters.len().max(body.results.len()) > MOST_ARGUMENTS;
         for register in self.request.facts.liveness.before(body, 0).iter() {
@@ -211,8 +211,9 @@ impl Translator<'_> {
         self.out.goto_bottom(self.epilogue);
         self.out.ins().store(TRUSTED, fuel, self.context, field!(fuel));
         let number = self.word(self.request.number);
-        let rows = if self.findings.uses_rows { self.rows } else { self.context };
-        let nothing = self.call_back(suspend as _, &[self.context, number, exit, count, rows]);
+        // Even a unit without rows must hand their place on to its callees when it goes on. One lane has no use for it.
+        let rows = if self.is_single() { self.context } else { self.rows };
+        let nothing = self.call_back(suspend as _, &[self.context, number, exit, departure, rows]);
         let suspended = self.out.ins().iconst(I64, SUSPENDED);
         self.out.ins().return_(&[suspended, nothing]);
     }

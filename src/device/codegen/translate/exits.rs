@@ -6,6 +6,7 @@ use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use super::held::{ACTIVE, Bindings, Held, place_of};
 use super::translator::{Checkpoint, TRUSTED, Translator, field};
 use super::vector::graph::Kind;
+use crate::codegen::call_stack::Departure;
 use crate::codegen::context::MOST_SPILLED;
 use crate::codegen::unit::{Exit, Form, Parked, Reason};
 
@@ -72,9 +73,10 @@ impl Translator<'_> {
     }
 
     pub fn finish_exit(&mut self, exit: Exit, fuel: Value, words: usize) {
-        let (number, count) = (self.word(self.findings.exits.len()), self.word(words));
+        let (number, departure) =
+            (self.word(self.findings.exits.len()), self.word(Departure::new(exit.reason, words).0));
         self.findings.exits.push(exit);
-        self.jump(self.epilogue, &[fuel, number, count]);
+        self.jump(self.epilogue, &[fuel, number, departure]);
     }
 
     pub fn exit(&mut self, pc: usize, reason: Reason) {

@@ -158,7 +158,7 @@ impl Translator<'_> {
             Op::Texture(texture) => self.texture(texture),
             Op::Fence(_) => {
                 self.settle(self.pc);
-                self.out.ins().fence();
+                self.fence();
                 true
             }
             Op::Collective(collective) => self.exchange(collective),

@@ -239,6 +239,17 @@ impl Translator<'_> {
         self.out.ins().atomic_load(I64, TRUSTED, address)
     }
 
+    /// On x86, a locked instruction orders ordinary memory as `mfence` does, in a third of the time.
+    pub fn fence(&mut self) {
+        if cfg!(target_arch = "x86_64") {
+            let (address, zero) =
+                (self.out.ins().iadd_imm(self.context, i64::from(field!(opaque))), self.word(0));
+            self.out.ins().atomic_rmw(I64, TRUSTED, AtomicRmwOp::Add, address, zero);
+        } else {
+            self.out.ins().fence();
+        }
+    }
+
     /// On x86, every load acquires and every store releases.
     pub fn order(&mut self, access: &Access) {
         if (access.order.acquires() || access.order.releases()) && !cfg!(target_arch = "x86_64") {

@@ -150,7 +150,7 @@ pub struct Translator<'a> {
     /// Where the operands of an access are written for the function that makes it.
     pub operands: Option<StackSlot>,
     pub matrix_sources: Option<StackSlot>,
-    /// Where every exit ends. It takes the fuel, the exit's number and the count of saved words.
+    /// Where every exit ends. It takes the fuel, the exit's number and its `Departure`.
     pub epilogue: Block,
     /// Where the unit starts, and where it goes on after each barrier and each call that may wait at one.
     pub resumptions: Vec<Block>,
