@@ -69,6 +69,7 @@ def bit_operations(kind: str) -> Iterator[Operation]:
     for name, compute in (("and", operator.and_), ("or", operator.or_), ("xor", operator.xor)):
         yield Operation(f"{name}.{ty}", kind * 3, compute)
     if kind != "p":
+        yield Operation(f"cnot.{ty}", kind * 2, operator.not_)
         yield Operation(f"shl.{ty}", f"{kind}{kind}r", lambda a, n: a << min(n, 64))
         yield Operation(f"selp.{ty}", kind * 3 + "p", lambda a, b, p: a if p else b)
     if kind in "rd":

@@ -37,13 +37,14 @@ class Context:
     depth: int = 0
     is_whole: bool = True  # Every thread of the block that is left gets here.
     is_private: bool = False  # Lanes may be here at different times.
-    leave: str = "END"
+    may_leave: bool = True  # A thread that returned from a function with barriers would wait at others.
 
 
 @dataclass
 class Function:
     name: str
     is_private: bool
+    waits: bool  # All the threads that are left must call it together.
     body: Statement
 
 
@@ -56,14 +57,20 @@ class Program(Simple):
         self.labels = 0
         self.uses_local = False
         self.functions: list[Function] = []
-        for number in range(self.random.randrange(4)):
-            name, is_private = f"f{number}", self.random.random() < 0.5
-            self.uses_local = self.random.random() < 0.3
-            body = self.statements(Context(2, False, is_private))
-            body.text = (CLEAR_LOCAL if "%local" in body.text else "") + body.text
-            self.functions.append(Function(name, is_private, body))
-        self.uses_local = self.random.random() < 0.7
         self.has_barriers = self.random.random() < 0.7
+        plain, waiting = self.random.randrange(4), self.random.randrange(4) * self.has_barriers
+        for number in range(plain + waiting):
+            name, waits = f"f{number}", number >= plain
+            is_private = not waits and self.random.random() < 0.5
+            self.uses_local = self.random.random() < 0.3
+            context = Context(2, waits, is_private, may_leave=not waits)
+            body = self.statements(context)
+            if waits:
+                body = sequence([body, self.barrier(), self.statements(context)])
+            body.text = (CLEAR_LOCAL if "%local" in body.text else "") + body.text
+            self.functions.append(Function(name, is_private, waits, body))
+        self.uses_local = self.random.random() < 0.7
+        self.exits_in_call = self.random.random() < 0.3
         self.body = sequence([self.statements(Context()) for _ in range(2)])
         # In a large kernel, later code often hides what a flow graph did.
         if self.random.random() < 0.25:
@@ -88,6 +95,7 @@ class Program(Simple):
                 (1.5, self.exchange),
                 (0.7, self.atomic),
                 (0.5, self.as_one_thread),
+                (0.2, self.allocate_for_all),
             ]
         if context.depth < 3:
             ways += [
@@ -95,9 +103,9 @@ class Program(Simple):
                 (2, lambda: self.loop(context)),
                 (1, lambda: self.tangle(context)),
             ]
-            ways += [(0.3, lambda: self.leave(context))]
+            ways += [(0.3, lambda: self.leave())] if context.may_leave else []
         if context.is_whole and self.has_barriers:
-            ways += [(2, self.barrier)]
+            ways += [(2, self.barrier), (3, lambda: self.call(context, waits=True))]
         if context.depth == 0:
             ways += [(0.1, lambda: self.long_loop(self.label()))]
         return self.random.choices([way for _, way in ways], [weight for weight, _ in ways])[0]()
@@ -210,22 +218,25 @@ class Program(Simple):
         text = f"mad.lo.u32 %{trail}, %{trail}, 17, {spell(mark)};"
         return each(text, run) if self.random.random() < 0.7 else sequence([])
 
-    def leave(self, context: Context) -> Statement:
+    def leave(self) -> Statement:
         test, predicate = self.condition()
 
         def run(thread: Thread) -> None:
             thread.has_left = bool(thread.registers[predicate])
 
-        return sequence([test, each(f"@%{predicate} bra {context.leave};", run)])
+        return sequence([test, each(f"@%{predicate} bra END;", run)])
 
-    def call(self, context: Context) -> Statement:
-        callees = [function for function in self.functions if function.is_private or not context.is_private]
+    def call(self, context: Context, waits: bool = False) -> Statement:
+        callees = [one for one in self.functions if one.waits == waits and (one.is_private or not context.is_private)]
         if not callees:
             return self.compute()
         first, d, predicate = self.random.choice(callees), self.register("r"), self.register("p")
         second = self.random.choice([function for function in callees if function.is_private] + [first])
         arguments = [self.source("r", True), self.source("r", True), self.source("d", True), "class", "global"]
-        listed, (guard, passes) = ", ".join(map(spell, arguments)), self.guard()
+        # Generated code itself makes only calls whose lanes agree on the arguments.
+        if self.random.random() < 0.6:
+            arguments[:3] = [self.random.choice(UNIFORM), self.random.choice(UNIFORM), self.random.randrange(99)]
+        listed, (guard, passes) = ", ".join(map(spell, arguments)), self.guard(0 if waits else 0.15)
         if self.random.random() < 0.7:
             second, text = first, f"{guard}call (%{d}), {first.name}, ({listed});"
         else:
@@ -246,14 +257,16 @@ class Program(Simple):
                         3 * frame.registers["r0"] + frame.registers["r1"] + frame.registers["d0"]
                     ) % 2**32
 
-        return Statement(text, run)
+        return Statement(text + " /* It has a barrier. */" * waits, run)
 
     def barrier(self) -> Statement:
         """Each thread reads a word of the other warp's shared memory, or counts a predicate over the block."""
-        d, predicate, counts = self.register("r"), self.register("p"), self.random.random() < 0.2
+        d, predicate = self.register("r"), self.register("p")
+        vote = self.random.choice(7 * [""] + ["popc", "and", "or"])
         warps = -(-self.block[0] * self.block[1] // WARP)
+        count, size = self.random.choice(2 * [("", "")] + [("add.u32 %m, %threads, 31; and.b32 %m, %m, -32;", ", %m")])
         text = (
-            f"barrier.sync 0; xor.b32 %i, %warp, {warps - 1}; mov.u32 %m, regions; mad.lo.u32 %m, %i, {REGION}, %m;"
+            f"{count} barrier.sync 0{size}; xor.b32 %i, %warp, {warps - 1}; mov.u32 %m, regions; mad.lo.u32 %m, %i, {REGION}, %m;"
             f" mad.lo.u32 %m, %lane, 4, %m; ld.shared.u32 %{d}, [%m]; barrier.sync 0;"
         )
 
@@ -262,9 +275,14 @@ class Program(Simple):
             for thread in threads:
                 other = self.warps[thread.index // WARP ^ warps - 1].memory["shared"]
                 word = int.from_bytes(other[4 * thread.lane :][:4], "little")
-                thread.registers[d] = total if counts else word
+                results = {"": word, "popc": total, "and": total == len(threads), "or": total > 0}
+                thread.registers[d] = int(results[vote])
 
-        return Statement(f"barrier.red.popc.u32 %{d}, 1, %{predicate};" if counts else text, run)
+        if vote == "popc":
+            text = f"{count} barrier.red.popc.u32 %{d}, 1{size}, %{predicate};"
+        elif vote:
+            text = f"{count} barrier.red.{vote}.pred %q, 1{size}, %{predicate}; selp.u32 %{d}, 1, 0, %q;"
+        return Statement(text, run)
 
     def text(self) -> str:
         lines = [
@@ -274,6 +292,7 @@ class Program(Simple):
         lines.append(
             ".extern .func (.param .b64 block) malloc (.param .b64 size);\n.extern .func free (.param .b64 block);"
         )
+        lines.append(".func finish { exit; }")
         for function in self.functions:
             lines.append(f".func {SIGNATURE.format(function.name)} {{ {START}")
             lines.append(" ".join(f"mov.b{bits} %{name}, %in_{name};" for name, bits in PASSED.items()))
@@ -313,7 +332,7 @@ END: mad.wide.u32 %a, %thread, {RESULT}, %block;""")
         if "barrier" not in self.body.text:
             copy = f"ld.shared.u32 %m, [%m]; st.u32 [%a+{MOST_WARPS * REGION}], %m;"
             lines.append(f"{barrier} {each_word('COPY', copy)}")
-        return "\n".join([*lines, "}\n"])
+        return "\n".join([*lines, "call finish; trap; }\n" if self.exits_in_call else "}\n"])
 
     def expected(self) -> bytes:
         classes = [2 if block >= self.grid - 2 else block % 2 for block in range(self.grid)]

@@ -201,6 +201,21 @@ class Simple:
 
         return Statement(self.random.choice([plain, led]), run)
 
+    def allocate_for_all(self) -> Statement:
+        """How an OpenMP thread uses the heap: one lane calls, and hands the address to the others."""
+        d, value = self.register("r"), self.random.randrange(99)
+
+        def run(thread: Thread) -> None:
+            thread.registers[d] = value
+
+        return each(
+            "{ .reg .b32 %low, %high; activemask.b32 %m; bfind.u32 %i, %m; setp.eq.u32 %q, %i, %lane;"
+            " @%q call (%a), malloc, (8); mov.b64 {%low, %high}, %a; shfl.sync.idx.b32 %low, %low, %i, 31, %m;"
+            " shfl.sync.idx.b32 %high, %high, %i, 31, %m; mov.b64 %a, {%low, %high};"
+            f" st.u32 [%a], {value}; ld.u32 %{d}, [%a]; @%q call free, (%a); }}",
+            run,
+        )
+
     def exchange(self) -> Statement:
         d, a, p, b = self.register("r"), self.register("r"), self.register("p"), self.source("r", True)
 
