@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::analysis::arrange;
+use crate::analysis::{arrange, mark_leader};
 use crate::coverage::Counters;
 use crate::ir::{Body, Op, Rows, lower};
 use crate::load::{Definition, Program};
@@ -35,6 +35,7 @@ impl Code {
             let mut body = lower(&self.program, function, self.red_zone)?;
             self.counters.iter().for_each(|counters| counters.insert_into(function, &mut body));
             arrange(&mut body, &|callee| self.program.calls.by_direct_calls(callee).is_watchful);
+            mark_leader(&self.program.functions[function].name, &mut body);
             body.rows = Rows::of(&body.types, &body.is_constant);
             Ok(body)
         };

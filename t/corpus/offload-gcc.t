@@ -1,5 +1,5 @@
 #!/bin/bash
-# Under the offloading of GCC 12 and 16: a failed link teaches its cure, --merge works, and
+# Under the offloading of GCC 12 and 16: a failed link teaches its cure, --merge and work-sharing work, and
 # nvptx-extract gives back the modules that were linked.
 . "$(dirname "$0")/../lib.sh"
 need_peers cuda13
@@ -79,6 +79,15 @@ check() {
   for flags in -t -Map=-; do
     try build -foffload-options=nvptx-none=-Wl,$flags "$cases/host-as-flag.c"
     has "$flags builds, and shows the list" "$status:$err" '0:' 'libgomp.a(team.o)'
+  done
+
+  for flags in --no-merge --merge; do
+    ok "work-sharing constructs build with $flags" build -foffload-options=nvptx-none=-Wl,$flags "$cases/work-sharing.c"
+    for way in 'never --seed=0' 'hot --seed=1' 'always --seed=2' 'hot --check=all'; do
+      is "and give the host's sums ($way)" \
+        "$(NVPTX_CPU_NATIVE=${way% *} nvptx-emulate --require-launch --timeout=300 "${way#* }" ./program 2>&1)" \
+        "$(OMP_TARGET_OFFLOAD=disabled ./program)"
+    done
   done
 
   for flags in --no-merge --merge --merge,--gc-sections; do

@@ -2,5 +2,7 @@
 
 mod polling;
 mod reconvergence;
+mod team_barrier;
 
 pub use reconvergence::arrange;
+pub use team_barrier::mark_leader;

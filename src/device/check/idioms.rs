@@ -46,6 +46,12 @@ fn is_runtime_name(name: &[u8]) -> bool {
     stems.any(|stem| is_among(ATOMIC_FUNCTIONS, stem))
 }
 
+/// In a merged image, the library's functions share a module with the user's, and only their names tell.
+fn has_runtime_prefix(name: &[u8]) -> bool {
+    ["gomp_", "GOMP_", "omp_", "libat_"].iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+        || is_runtime_name(name)
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Habits {
     /// It implements barriers, locks or atomics, by rules of its own.
@@ -108,7 +114,7 @@ impl Idioms {
         let habits = program.functions.iter().map(|function| {
             let is_among = |names| is_among(names, &function.name);
             unit_of(function).map_or(Habits::default(), |unit| Habits {
-                is_runtime: has_runtime_name[unit] && !is_users[unit],
+                is_runtime: has_runtime_name[unit] && (!is_users[unit] || has_runtime_prefix(&function.name)),
                 is_copier: is_among("memcpy memmove memset calloc realloc"),
                 is_allocator: is_among("__nvptx_malloc __nvptx_realloc __nvptx_free realloc"),
                 reads_whole_words: is_among(WORD_WISE),

@@ -151,7 +151,9 @@ impl<'m> Machine<'m, '_> {
         let mut arrival: Option<Arrival> = None;
         for index in 0..self.warp.others.len() {
             let group = self.warp.others[index];
-            let &Op::Barrier(Barrier { number, threads, waits, predicate, .. }) = self.op_of(&group)? else {
+            let &Op::Barrier(Barrier { number, threads, waits, predicate, leader, .. }) =
+                self.op_of(&group)?
+            else {
                 return Ok(Stop::Stuck);
             };
             let frame = &self.warp.frames[group.frame];
@@ -169,7 +171,8 @@ impl<'m> Machine<'m, '_> {
                     "a barrier cannot wait for {threads} threads, only for whole warps"
                 )));
             }
-            let arrival = arrival.get_or_insert(Arrival { number, threads, waits, true_votes: 0 });
+            let leads = frame.get(leader, first(group.lanes)) & 1 != 0;
+            let arrival = arrival.get_or_insert(Arrival { number, threads, waits, leads, true_votes: 0 });
             if arrival.number != number {
                 return Ok(Stop::Stuck);
             }

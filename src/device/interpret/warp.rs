@@ -44,6 +44,8 @@ pub struct Arrival {
     /// How many threads the barrier waits for; 0 stands for the whole block.
     pub threads: u32,
     pub waits: bool,
+    /// It must go on before the others.
+    pub leads: bool,
     /// Of `bar.red`: how many lanes have a true predicate.
     pub true_votes: u32,
 }

@@ -39,6 +39,10 @@ impl History {
         }
     }
 
+    pub fn skip_first_runs(&mut self) {
+        *self.runs.get_mut() = u8::MAX;
+    }
+
     /// Counts a run, and says whether it is among the first `limit`.
     #[inline]
     pub fn is_among_first(&self, limit: u8) -> bool {

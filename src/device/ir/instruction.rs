@@ -338,6 +338,8 @@ pub struct Barrier {
     pub vote: Option<Vote>,
     pub predicate: Reg,
     pub d: Reg,
+    /// The warp in which its lowest bit is set goes on before the others.
+    pub leader: Reg,
 }
 
 /// What `cp.async` does besides its load and its store.
@@ -400,7 +402,9 @@ impl Op {
             Op::Collective(collective) => {
                 (&collective.sources, [collective.members.unwrap_or(ZERO), ZERO, ZERO])
             }
-            &Op::Barrier(Barrier { number, threads, predicate, .. }) => (&[], [number, threads, predicate]),
+            Op::Barrier(barrier) => {
+                (std::slice::from_ref(&barrier.leader), [barrier.number, barrier.threads, barrier.predicate])
+            }
             Op::Matrix(step) => (&step.sources, [ZERO; 3]),
             Op::Builtin { arguments, .. } => (arguments, [ZERO; 3]),
             Op::Read { .. }

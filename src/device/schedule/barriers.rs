@@ -13,6 +13,8 @@ pub struct Barrier {
     expected: u32,
     arrived: u32,
     pub waiting: WarpSet,
+    /// Those of them that go on first.
+    pub leading: WarpSet,
     /// Of `bar.red`: the threads with a true predicate, and all that have come.
     pub true_votes: u32,
     pub votes: u32,
@@ -48,6 +50,7 @@ impl Barriers {
         self.in_use |= 1 << arrival.number;
         barrier.arrived += 1;
         barrier.waiting |= WarpSet::from(arrival.waits) << warp;
+        barrier.leading |= WarpSet::from(arrival.waits && arrival.leads) << warp;
         barrier.true_votes += arrival.true_votes;
         barrier.votes += lanes;
         self.open_if(arrival.number, Self::is_complete)

@@ -186,18 +186,18 @@ impl Block {
     fn release(&mut self, worker: &mut Worker, Release { number, barrier, absent }: Release) {
         let (module, absent) = (&worker.grid.launch.module, absent * WARP_SIZE as u32);
         self.observers.iter_mut().for_each(|observer| observer.releases(number, barrier.waiting, absent));
-        let already_ready = self.ready.len();
-        for warp in members(barrier.waiting) {
+        let in_place = self.ready.len() + barrier.leading.count_ones() as usize;
+        for warp in members(barrier.leading).chain(members(barrier.waiting & !barrier.leading)) {
             let seat = self.seat(warp);
             self.seats[seat].warp.pass_barrier(&module.code, barrier.true_votes, barrier.votes);
             self.ready.push_back(warp);
         }
         if module.first_warp_leaves_barriers_last {
-            let released = &mut self.ready.make_contiguous()[already_ready..];
+            let released = &mut self.ready.make_contiguous()[in_place..];
             released.reverse();
             released.split_last_mut().into_iter().for_each(|(_, others)| self.order.shuffle(others));
         } else if self.order.is_seeded() {
-            self.order.shuffle(&mut self.ready.make_contiguous()[already_ready..]);
+            self.order.shuffle(&mut self.ready.make_contiguous()[in_place..]);
         } else {
             self.are_abreast = self.barriers.are_all_left(barrier.waiting);
         }

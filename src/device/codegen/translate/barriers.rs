@@ -19,7 +19,7 @@ use crate::semantics::exchange::Vote;
 impl Translator<'_> {
     /// Returns whether the current block goes on.
     pub fn barrier(&mut self, barrier: &Barrier) -> bool {
-        if !self.are_uniform([barrier.number, barrier.threads].into_iter()) {
+        if !self.are_uniform([barrier.number, barrier.threads, barrier.leader].into_iter()) {
             return self.leave_for_interpreter();
         }
         self.commit(self.pc);
@@ -35,6 +35,7 @@ impl Translator<'_> {
             number: number as usize,
             threads,
             waits: barrier.waits,
+            leads: false,
             true_votes: 0,
         });
         if arrival.is_none() {
@@ -70,7 +71,9 @@ impl Translator<'_> {
         self.assume(is_valid);
         let (truth, active) = (self.mask_of(barrier.predicate), self.active());
         let ballot = self.out.ins().band(truth, active);
+        let leader = self.get(barrier.leader, I8);
         for (value, offset) in [
+            (self.out.ins().band_imm(leader, 1), offset_of!(Arrival, leads)),
             (self.resize(number, I64, false), offset_of!(Arrival, number)),
             (threads, offset_of!(Arrival, threads)),
             (self.constant(I8, barrier.waits.into()), offset_of!(Arrival, waits)),

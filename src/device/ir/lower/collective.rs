@@ -109,6 +109,7 @@ impl<'a> Builder<'a> {
             _ => return Err(self.malformed("a barrier's number, and perhaps a thread count")),
         };
         self.emit(Op::Barrier(Barrier {
+            leader: ZERO,
             number,
             threads,
             waits: action != "arrive",
