@@ -98,6 +98,11 @@ impl CallStack {
         &self.calls
     }
 
+    #[inline]
+    pub fn innermost(&self) -> Option<Departure> {
+        self.calls.last().map(|stopped| stopped.call.departure)
+    }
+
     /// The innermost. Its words stay until the next push.
     #[inline]
     pub fn pop(&mut self) -> Option<Stopped> {

@@ -214,9 +214,9 @@ impl Turn<'_> {
     /// Like `follow`, for the calls that have stopped under that unit.
     #[inline]
     fn follow_calls(&mut self, outermost: usize, left: i64, fuel: &mut i64) -> Option<Stop> {
-        let (can_go_on, calls) = (self.pause.calls.sort(), self.pause.calls.calls());
-        let stop = match calls.last().map(|innermost| innermost.call.departure) {
-            Some(departure) if departure.is_at_barrier() && can_go_on && calls.len() <= MOST_HELD_CALLS => {
+        let can_go_on = self.pause.calls.sort() && self.pause.calls.calls().len() <= MOST_HELD_CALLS;
+        let stop = match self.pause.calls.innermost() {
+            Some(departure) if departure.is_at_barrier() && can_go_on => {
                 // Until the calls get frames, the place counts from the barrier.
                 (self.warp.current.pc, self.warp.arrival) = (0, self.context.arrival);
                 Stop::Barrier

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::call_stack::Stopped;
+use super::call_stack::{Departure, Stopped};
 use super::compiler::Compiler;
 use super::context::{Context, NOBODY};
 use super::pause::Pause;
@@ -62,12 +62,7 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
     #[inline]
     fn learn(&mut self, compiler: &Compiler, unit: &Unit, exit: &Exit, detour: i64) -> bool {
         let has_waited = exit.reason == Reason::InCall(None)
-            && self
-                .pause
-                .calls
-                .calls()
-                .last()
-                .is_some_and(|innermost| innermost.call.departure.is_at_barrier());
+            && self.pause.calls.innermost().is_some_and(Departure::is_at_barrier);
         if has_waited {
             compiler.body.instructions[exit.pc].history.note(Sign::Waited);
         }
@@ -99,10 +94,11 @@ impl<'r, 'm: 'r> Resumption<'r, 'm, '_> {
             if self.learn(&callee, unit, exit, detour) {
                 callee.reconsider_callable(unit.column);
             }
-            match exit.reason {
-                Reason::InCall(_) => {}
-                Reason::NoRoom => return Ok(self.pause.grow_call_rows(callee.body.rows.words.div_ceil(2))),
-                _ => return Ok(()),
+            if exit.reason == Reason::NoRoom {
+                self.pause.grow_call_rows(callee.body.rows.words.div_ceil(2));
+            }
+            if !matches!(exit.reason, Reason::InCall(_)) {
+                return Ok(());
             }
         }
         // The innermost call was of a function without code.

@@ -198,20 +198,21 @@ impl Translator<'_> {
             let has_fuel = self.out.ins().icmp_imm(IntCC::SignedGreaterThanOrEqual, self.fuel, 0);
             self.require(has_fuel, otherwise);
         }
-        let (before, bindings, first_block) =
-            ((self.out.position(), self.fuel), self.live_bindings(0), self.new_block());
+        // The prologue is finished last, when it is known whether the unit has rows.
+        let (prologue, start_fuel, bindings) = (self.out.position(), self.fuel, self.live_bindings(0));
+        let first_block = self.new_block();
         self.out.goto_bottom(first_block);
         self.translate_blocks();
-        self.out.set_position(before.0);
+        self.out.set_position(prologue);
         if self.findings.uses_rows {
-            self.require_room(before.1, &bindings);
+            self.require_room(start_fuel, &bindings);
         }
         self.jump(first_block, &[]);
         self.out.func.layout.set_cold(self.epilogue);
         self.out.goto_bottom(self.epilogue);
         self.out.ins().store(TRUSTED, fuel, self.context, field!(fuel));
         let number = self.word(self.request.number);
-        // Even a unit without rows must hand their place on to its callees when it goes on. One lane has no use for it.
+        // A unit without rows must still hand their place to its callees when it goes on, unless it is for one lane.
         let rows = if self.is_single() { self.context } else { self.rows };
         let nothing = self.call_back(suspend as _, &[self.context, number, exit, departure, rows]);
         let suspended = self.out.ins().iconst(I64, SUSPENDED);
