@@ -26,6 +26,8 @@ use crate::sync::lock;
 const UNIT_COST: i64 = 20_000;
 const SCALAR_COST: i64 = 500;
 const VECTOR_COST: i64 = 1500;
+/// On several lanes, each block adds the code for parting and meeting.
+const VECTOR_BLOCK_COST: i64 = 15_000;
 /// What it does cost for each of Cranelift's instructions, and the analyses for each of ours.
 const EMITTED_COST: i64 = 400;
 const ANALYSIS_COST: i64 = 40;
@@ -121,6 +123,7 @@ impl<'c> Compiler<'c> {
         let (visits, weight) = (site.visits.load(Relaxed), if is_divided { WARP_WEIGHT } else { 1 });
         if visits == 0 {
             self.profile.explored.fetch_add(length, Relaxed);
+            self.profile.explored_blocks.fetch_add(1, Relaxed);
         }
         site.visits.store(visits.checked_add(weight).unwrap_or(LEAST_VISITS), Relaxed);
         let is_call = matches!(self.body.instructions[pc + length - 1].op, Op::Call(_));
@@ -134,12 +137,21 @@ impl<'c> Compiler<'c> {
 
     fn can_afford(&self, pc: usize, is_divided: bool) -> bool {
         let (credit, price) = (self.profile.credit(), if is_divided { VECTOR_COST } else { SCALAR_COST });
-        let counted = |size: usize| if size > LARGEST_UNIT { PATIENCE * LARGEST_UNIT } else { size };
-        let affords = |size: usize| credit >= UNIT_COST + price * counted(size) as i64;
+        let affords = |size: usize| match size {
+            ..=LARGEST_UNIT => credit >= UNIT_COST + price * size as i64,
+            _ => credit >= (PATIENCE * LARGEST_UNIT) as i64 * (price + self.share_of_blocks(is_divided)),
+        };
         let own_loop = || self.facts()?.loops_around(pc).next().filter(|_| pc > 0);
         (self.profile.facts.get().is_some() || credit >= ANALYSIS_COST * self.body.instructions.len() as i64)
             && (affords(self.profile.explored.load(Relaxed))
                 || (affords(LEAST_VISITS as usize) && own_loop().is_some_and(|range| affords(range.len()))))
+    }
+
+    /// What the blocks add to the cost of each instruction.
+    fn share_of_blocks(&self, is_divided: bool) -> i64 {
+        let Profile { explored, explored_blocks, .. } = self.profile;
+        let cost = i64::from(is_divided) * VECTOR_BLOCK_COST * explored_blocks.load(Relaxed) as i64;
+        cost / explored.load(Relaxed).max(1) as i64
     }
 
     fn facts(&self) -> Option<&'c Facts> {

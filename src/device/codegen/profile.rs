@@ -16,8 +16,9 @@ pub struct Profile {
     /// One for each instruction.
     pub sites: Box<[Site]>,
     credit: Credit,
-    /// The instructions of the blocks that have run.
+    /// The instructions of the blocks that have run, and those blocks.
     pub explored: AtomicUsize,
+    pub explored_blocks: AtomicUsize,
     pub facts: OnceLock<Option<Facts>>,
     /// For the columns of a `Slot`.
     pub callables: [Newest; 3],
@@ -80,6 +81,7 @@ impl Profile {
             sites: body.instructions.iter().map(|_| Site::default()).collect(),
             credit: Credit(AtomicI64::new(0)),
             explored: AtomicUsize::new(0),
+            explored_blocks: AtomicUsize::new(0),
             facts: OnceLock::new(),
             callables: Default::default(),
             waits: AtomicBool::new(false),
