@@ -20,7 +20,7 @@ call (%r), outer, (%r, %a); red.add.u32 [%a], %r; }" >image
 
 # Only the last of 200 blocks goes wrong, long after the calls were compiled.
 launch() {
-  NVPTX_CPU_NATIVE=$native nvptx-launch --timeout=60 --threads=1 --grid=200 --block=64 "$@" image k out:u32:1
+  NVPTX_CPU_NATIVE=$native nvptx-launch --timeout="${limit:-60}" --threads=1 --grid=200 --block=64 image k out:u32:1
 }
 last='setp.eq.u32 %p, %n, 199;'
 
@@ -35,7 +35,7 @@ for native in never hot always; do
   has "and so does a fault after the barrier ($native)" "$status $err" '1 nvptx-launch: ' misaligned '#0 inner' '#1 outer' '#2 k'
 
   program "$last again: bar.sync 0; @%p bra again;"
-  try launch --timeout=1
+  limit=1 try launch
   has "and the time limit ($native)" "$status $err" '1 nvptx-launch: ' '#0 inner' '#1 outer' '#2 k'
 
   # Each call keeps the square of its thread's number in a row while the deeper ones wait.

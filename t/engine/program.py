@@ -266,8 +266,9 @@ class Program(Simple):
         warps = -(-self.block[0] * self.block[1] // WARP)
         count, size = self.random.choice(2 * [("", "")] + [("add.u32 %m, %threads, 31; and.b32 %m, %m, -32;", ", %m")])
         text = (
-            f"{count} barrier.sync 0{size}; xor.b32 %i, %warp, {warps - 1}; mov.u32 %m, regions; mad.lo.u32 %m, %i, {REGION}, %m;"
-            f" mad.lo.u32 %m, %lane, 4, %m; ld.shared.u32 %{d}, [%m]; barrier.sync 0;"
+            f"{count} barrier.sync 0{size}; xor.b32 %i, %warp, {warps - 1}; mov.u32 %m, regions;"
+            f" mad.lo.u32 %m, %i, {REGION}, %m; mad.lo.u32 %m, %lane, 4, %m; ld.shared.u32 %{d}, [%m];"
+            " barrier.sync 0;"
         )
 
         def run(threads: list[Thread]) -> None:
