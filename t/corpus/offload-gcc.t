@@ -88,6 +88,8 @@ check() {
         "$(NVPTX_CPU_NATIVE=${way% *} nvptx-emulate --require-launch --timeout=300 "${way#* }" ./program 2>&1)" \
         "$(OMP_TARGET_OFFLOAD=disabled ./program)"
     done
+    ok "a race builds with $flags" build -foffload-options=nvptx-none=-Wl,$flags "$cases/racy-omp-name.c"
+    fails "and is found, whatever its function's name" 125 'race: ' nvptx-emulate --check=all ./program
   done
 
   for flags in --no-merge --merge --merge,--gc-sections; do

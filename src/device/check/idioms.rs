@@ -47,8 +47,9 @@ fn is_runtime_name(name: &[u8]) -> bool {
 }
 
 /// In a merged image, the library's functions share a module with the user's, and only their names tell.
+/// `omp_` is not among the prefixes, since users give it to their own functions too.
 fn has_runtime_prefix(name: &[u8]) -> bool {
-    ["gomp_", "GOMP_", "omp_", "libat_"].iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+    ["gomp_", "GOMP_", "libat_"].iter().any(|prefix| name.starts_with(prefix.as_bytes()))
         || is_runtime_name(name)
 }
 
