@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::boundary::{Address, caller, mapping_of};
 use crate::context::{CONTEXTS, Context};
-use crate::device::memory::{Allocation, Opening, Region, Span};
+use crate::device::memory::{Allocation, Opening, Region, Runs, Span};
 use crate::device::sync::lock;
 use crate::handle::Handle;
 use crate::pool::{Location, Pool, Sharing};
@@ -127,14 +127,7 @@ impl Block {
     pub fn lets_in(&self, ordinal: usize, range: Range<u64>, needs_writable: bool) -> bool {
         self.kind != Kind::Reserved
             || lock(&self.state).openings.get(&ordinal).is_some_and(|openings| {
-                let later = &openings[openings.partition_point(|own| own.range.end <= range.start)..];
-                let parts = later.iter().take_while(|own| own.range.start < range.end);
-                parts
-                    .filter(|own| own.is_writable || !needs_writable)
-                    .try_fold(range.start, |reached, own| {
-                        (own.range.start <= reached).then_some(own.range.end)
-                    })
-                    >= Some(range.end)
+                Runs::of(openings, range.clone()).around(range.start, needs_writable) == Some(range)
             })
     }
 

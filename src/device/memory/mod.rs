@@ -26,7 +26,7 @@ pub use cell::{Cell, Packed};
 pub use gaps::Gaps;
 pub use global::{InUse, Memory};
 pub use layout::Region;
-pub use openings::Opening;
+pub use openings::{Opening, Runs};
 pub use refusal::{AccessKind, BadAccess, Problem};
 pub use shadow::Shadow;
 pub use span::Span;

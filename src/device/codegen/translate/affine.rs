@@ -111,10 +111,10 @@ impl Translator<'_> {
         result
     }
 
-    /// The result in one lane, of sources that are uniform or affine.
-    fn compute_at(&mut self, compute: &Compute, lane: i64) -> Value {
-        self.compute_with(compute, |this, held| match held {
-            Held::Affine { base, stride } => Held::Value(this.offset(base, lane.wrapping_mul(stride))),
+    /// The result in lane 0, of sources that are uniform or affine.
+    fn compute_base(&mut self, compute: &Compute) -> Value {
+        self.compute_with(compute, |_, held| match held {
+            Held::Affine { base, .. } => Held::Value(base),
             _ => held,
         })
     }
@@ -296,7 +296,7 @@ impl Translator<'_> {
         };
         let is_right = self.out.ins().icmp_imm(IntCC::Equal, touched, 0);
         self.guess(is_right);
-        let base = self.compute_at(compute, 0);
+        let base = self.compute_base(compute);
         Some(if is_uniform { Held::Value(base) } else { Held::Affine { base, stride } })
     }
 
@@ -309,7 +309,7 @@ impl Translator<'_> {
         let (base, stride) = (count <= stride.trailing_zeros().into() && compute.kept == ty.mask())
             .then(|| self.affine(a, ty.bits))??;
         self.guess_no_wrap(base, stride, ty.is_signed())?;
-        Some(Held::Affine { base: self.compute_at(compute, 0), stride: stride >> count })
+        Some(Held::Affine { base: self.compute_base(compute), stride: stride >> count })
     }
 
     /// For these operators, what holds in the first and the last running lane holds in all between.
@@ -353,7 +353,7 @@ impl Translator<'_> {
                     self.guess_no_wrap(base, stride, is_signed)?;
                 }
             }
-            return (stride == other).then(|| Held::Value(self.compute_at(compute, 0)));
+            return (stride == other).then(|| Held::Value(self.compute_base(compute)));
         }
         let (base, stride, other, is_swapped) = self.affine_and_uniform(compute, ty)?;
         let shift = i64::from(u64::try_from(stride).ok().filter(|stride| stride.is_power_of_two())?.ilog2());

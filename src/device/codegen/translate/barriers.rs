@@ -14,7 +14,6 @@ use crate::codegen::unit::{Exit, Reason};
 use crate::interpret::Arrival;
 use crate::ir::{Barrier, Instruction, Op, Sign};
 use crate::limits::{BARRIERS, WARP_SIZE};
-use crate::semantics::exchange::Vote;
 
 impl Translator<'_> {
     /// Returns whether the current block goes on.
@@ -47,7 +46,9 @@ impl Translator<'_> {
         let active = self.entry_lanes();
         self.hold(ACTIVE, active);
         if let Some(vote) = barrier.vote {
-            let result = self.tally(vote);
+            let (true_votes, votes) =
+                (self.fixed(I32, field!(warp.true_votes)), self.fixed(I32, field!(warp.votes)));
+            let result = self.tally(vote, true_votes, votes);
             self.set(barrier.d, result, self.body.mask(barrier.d));
         }
         true
@@ -80,21 +81,6 @@ impl Translator<'_> {
             (self.out.ins().popcnt(ballot), offset_of!(Arrival, true_votes)),
         ] {
             self.out.ins().store(TRUSTED, value, self.context, field!(arrival) + offset as i32);
-        }
-    }
-
-    fn tally(&mut self, vote: Vote) -> Value {
-        let (true_votes, votes) =
-            (self.fixed(I32, field!(warp.true_votes)), self.fixed(I32, field!(warp.votes)));
-        let all = self.out.ins().icmp(IntCC::Equal, true_votes, votes);
-        match vote {
-            Vote::All => all,
-            Vote::Any => self.out.ins().icmp_imm(IntCC::NotEqual, true_votes, 0),
-            Vote::Uniform => {
-                let none = self.out.ins().icmp_imm(IntCC::Equal, true_votes, 0);
-                self.out.ins().bor(all, none)
-            }
-            Vote::Ballot | Vote::Count => true_votes,
         }
     }
 

@@ -190,9 +190,14 @@ impl Translator<'_> {
     fn vote(&mut self, vote: Vote, predicate: Reg, lanes: Value) -> Value {
         let truth = self.mask_of(predicate);
         let ballot = self.out.ins().band(truth, lanes);
+        if vote == Vote::Count { self.out.ins().popcnt(ballot) } else { self.tally(vote, ballot, lanes) }
+    }
+
+    /// Like `Vote::tally`. The votes may be counts or masks.
+    pub fn tally(&mut self, vote: Vote, true_votes: Value, votes: Value) -> Value {
         let (all, any) = (
-            self.out.ins().icmp(IntCC::Equal, ballot, lanes),
-            self.out.ins().icmp_imm(IntCC::NotEqual, ballot, 0),
+            self.out.ins().icmp(IntCC::Equal, true_votes, votes),
+            self.out.ins().icmp_imm(IntCC::NotEqual, true_votes, 0),
         );
         match vote {
             Vote::All => all,
@@ -202,8 +207,7 @@ impl Translator<'_> {
                 let none = self.out.ins().bxor(any, one);
                 self.out.ins().bor(all, none)
             }
-            Vote::Ballot => ballot,
-            Vote::Count => self.out.ins().popcnt(ballot),
+            Vote::Ballot | Vote::Count => true_votes,
         }
     }
 
